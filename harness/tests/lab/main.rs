@@ -1,0 +1,1 @@
+//! Tests against real peers. Each is ignored until `fixtures/lab/run` has installed them.

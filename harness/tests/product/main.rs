@@ -1,0 +1,1 @@
+//! Tests of the built program that need nothing but Rust.
