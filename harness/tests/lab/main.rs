@@ -1,1 +1,3 @@
 //! Tests against real peers. Each is ignored until `fixtures/lab/run` has installed them.
+
+mod support;
