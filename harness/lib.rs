@@ -1,0 +1,15 @@
+//! A hardware-in-the-loop conformance harness for MQTT 3.1.1 and 5.0.
+
+// The hidden modules serve the program, its tests and the fuzz targets. They are not a stable API.
+#[doc(hidden)]
+pub mod cli;
+#[doc(hidden)]
+pub mod error;
+#[doc(hidden)]
+pub mod report;
+#[doc(hidden)]
+pub mod source;
+#[doc(hidden)]
+pub mod spec;
+#[doc(hidden)]
+pub mod wire;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `mqtt-hil` program.
+
+fn main() -> std::process::ExitCode {
+    mqtt_hil::cli::main()
+}

@@ -1,0 +1,44 @@
+//! The command line: one module for each subcommand.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, Exit, RigError};
+
+/// Judges MQTT brokers and device firmware against MQTT 3.1.1 and 5.0, statement by statement.
+#[derive(Parser)]
+#[command(name = "mqtt-hil", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was inconclusive or flaky, or a snapshot \
+    or requirement was not met; 2 bad arguments or input files, or no case judged; 3 a rig fault.";
+
+#[derive(Subcommand)]
+enum Command {}
+
+fn dispatch(command: Command) -> Result<Exit, Error> {
+    match command {}
+}
+
+pub fn main() -> ExitCode {
+    let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
+        let red = anstyle::AnsiColor::Red.on_default().bold();
+        anstream::eprintln!("{red}error{red:#}: {error}");
+        error.exit()
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Runs a subcommand's asynchronous part.
+pub fn block_on<T>(future: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    let runtime = tokio::runtime::Runtime::new()
+        .map_err(|error| RigError::new(format!("cannot start the runtime: {error}")))?;
+    let outcome = runtime.block_on(future);
+    // A blocking read of a port that has gone must not hold up the exit.
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
+}

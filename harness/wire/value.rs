@@ -1,0 +1,183 @@
+//! The value of a field that is reached by name.
+
+use std::fmt::{self, Write};
+
+use bytes::Bytes;
+use indexmap::IndexMap;
+
+/// What a user types stays text until a field says what it is, so `payload: 007` keeps its zeros.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Value {
+    /// Absent.
+    #[default]
+    Null,
+    Bool(bool),
+    Int(i64),
+    Bytes(Bytes),
+    /// Bytes of which an agent told only the length and CRC-32.
+    Digest {
+        length: usize,
+        crc: u32,
+    },
+    List(Vec<Value>),
+    Map(IndexMap<String, Value>),
+}
+
+impl Value {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Bytes(text.into().into())
+    }
+
+    pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Value)>) -> Self {
+        Self::Map(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+
+    pub fn is_null(&self) -> bool {
+        *self == Self::Null
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        match self {
+            Self::Bytes(bytes) => std::str::from_utf8(bytes).ok(),
+            _ => None,
+        }
+    }
+
+    /// Decimal, `0x` and `0b` numbers; true and false as 1 and 0.
+    pub fn as_int(&self) -> Option<i64> {
+        match self {
+            Self::Int(number) => Some(*number),
+            Self::Bool(truth) => Some(i64::from(*truth)),
+            _ => match self.as_str()? {
+                "true" | "True" | "TRUE" => Some(1),
+                "false" | "False" | "FALSE" => Some(0),
+                text => match text.split_at_checked(2) {
+                    Some(("0x" | "0X", digits)) => i64::from_str_radix(digits, 16).ok(),
+                    Some(("0b", digits)) => i64::from_str_radix(digits, 2).ok(),
+                    _ => text.parse().ok(),
+                },
+            },
+        }
+    }
+
+    pub fn as_bytes(&self) -> Option<Bytes> {
+        match self {
+            Self::Bytes(bytes) => Some(bytes.clone()),
+            Self::Int(number) => Some(number.to_string().into()),
+            Self::Bool(truth) => Some(truth.to_string().into()),
+            _ => None,
+        }
+    }
+
+    /// A list's items; nothing for null; anything else as a list of one.
+    pub fn items(&self) -> &[Value] {
+        match self {
+            Self::List(items) => items,
+            Self::Null => &[],
+            single => std::slice::from_ref(single),
+        }
+    }
+
+    /// A map's entry, a list's item by index, or the `length` of bytes or a list.
+    pub fn member(&self, name: &str) -> Value {
+        match (self, name) {
+            (Self::Map(map), _) => map.get(name).cloned().unwrap_or_default(),
+            (Self::Bytes(bytes), "length") => bytes.len().into(),
+            (Self::Digest { length, .. }, "length") => (*length).into(),
+            (Self::List(items), "length") => items.len().into(),
+            (Self::List(items), _) => {
+                name.parse().ok().and_then(|at: usize| items.get(at).cloned()).unwrap_or_default()
+            }
+            _ => Self::Null,
+        }
+    }
+
+    /// Whether `self`, as a user wrote it, stands for `seen`, whose type decides how to read it.
+    pub fn stands_for(&self, seen: &Value) -> bool {
+        match (self, seen) {
+            (Self::Digest { .. }, Self::Bytes(_)) => seen.stands_for(self),
+            (_, Self::Int(_) | Self::Bool(_)) | (Self::Bool(_), _) => {
+                self.as_int().is_some_and(|n| seen.as_int() == Some(n))
+            }
+            (Self::Int(number), _) if seen.as_int() == Some(*number) => true,
+            (Self::Bytes(bytes), Self::Digest { length, crc }) => {
+                bytes.len() == *length && crc32fast::hash(bytes) == *crc
+            }
+            (Self::List(wanted), Self::List(items)) => {
+                wanted.len() == items.len()
+                    && wanted.iter().zip(items).all(|(wanted, item)| wanted.stands_for(item))
+            }
+            _ => self == seen,
+        }
+    }
+}
+
+macro_rules! from_integer {
+    ($($integer:ty),*) => {$(
+        impl From<$integer> for Value {
+            fn from(number: $integer) -> Self {
+                Self::Int(number as i64)
+            }
+        }
+    )*};
+}
+from_integer!(u8, u16, u32, u64, usize, i64);
+
+impl From<bool> for Value {
+    fn from(truth: bool) -> Self {
+        Self::Bool(truth)
+    }
+}
+
+impl From<Bytes> for Value {
+    fn from(bytes: Bytes) -> Self {
+        Self::Bytes(bytes)
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(option: Option<T>) -> Self {
+        option.map(Into::into).unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use itertools::Itertools;
+        match self {
+            Self::Null => f.write_str("absent"),
+            Self::Bool(truth) => write!(f, "{truth}"),
+            Self::Int(number) => write!(f, "{number}"),
+            Self::Bytes(bytes) if self.as_int().is_some() => f.write_str(&String::from_utf8_lossy(bytes)),
+            Self::Bytes(bytes) => f.write_str(&quoted(bytes)),
+            Self::Digest { length, crc } => write!(f, "{length} bytes with CRC-32 {crc:08x}"),
+            Self::List(items) => write!(f, "[{}]", items.iter().format(", ")),
+            Self::Map(map) => {
+                let entries = map
+                    .iter()
+                    .format_with(", ", |(key, value), f| f(&format_args!("{}: {value}", key.escape_debug())));
+                write!(f, "{{{entries}}}")
+            }
+        }
+    }
+}
+
+/// Bytes as quoted text that is safe in a terminal: controls and invalid UTF-8 escaped, a long value cut short.
+pub fn quoted(bytes: &[u8]) -> String {
+    const SHOWN: usize = 64;
+    let mut text = String::from('"');
+    for chunk in bytes[..bytes.len().min(SHOWN)].utf8_chunks() {
+        for character in chunk.valid().chars() {
+            match character {
+                '\'' => text.push(character),
+                _ => text.extend(character.escape_debug()),
+            }
+        }
+        text.extend(chunk.invalid().escape_ascii().map(char::from));
+    }
+    text.push('"');
+    if bytes.len() > SHOWN {
+        let _ = write!(text, "… ({} bytes)", bytes.len());
+    }
+    text
+}
