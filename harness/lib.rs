@@ -2,6 +2,8 @@
 
 // The hidden modules serve the program, its tests and the fuzz targets. They are not a stable API.
 #[doc(hidden)]
+pub mod broker;
+#[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
 pub mod error;
