@@ -6,9 +6,13 @@ pub mod broker;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod device;
+#[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
 pub mod report;
+#[doc(hidden)]
+pub mod rig;
 #[doc(hidden)]
 pub mod source;
 #[doc(hidden)]

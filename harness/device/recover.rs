@@ -1,0 +1,294 @@
+//! Brings a board to a clean state, by ever stronger means.
+
+use std::time::{Duration, Instant};
+
+use super::agent::{Hello, Line};
+use super::sink::remark;
+use super::{Device, DeviceEvent, Raw, State};
+use crate::error::RigError;
+use crate::rig::Mode;
+use crate::rig::child::quote;
+
+/// How long an idle agent may take over `reset`.
+const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+/// The same for one that still owes a reply, and so probably hangs.
+const BUSY_ANSWER_WITHIN: Duration = Duration::from_millis(300);
+const HELLO_EVERY: Duration = Duration::from_millis(500);
+const READY_WITHIN: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rung {
+    Ask,
+    Interrupt,
+    Reconnect,
+    Reset,
+    Power,
+    Reflash,
+}
+
+impl Rung {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "asking the agent",
+            Self::Interrupt => "an interrupt",
+            Self::Reconnect => "connecting again",
+            Self::Reset => "a reset",
+            Self::Power => "a power cycle",
+            Self::Reflash => "flashing again",
+        }
+    }
+}
+
+impl Device {
+    /// Gets the board ready for a case, and drops what earlier cases left unread. An error means that it is dead.
+    pub async fn prepare(&mut self) -> Result<(), RigError> {
+        let fresh = std::mem::take(&mut self.fresh);
+        self.keep_events();
+        // The first case keeps what the board said as it booted.
+        self.backlog.retain(|(_, event)| fresh && matches!(event, DeviceEvent::Console(_)));
+        self.sink.clear();
+        let mut failures = Vec::new();
+        let mut cure = None;
+        for rung in self.ladder().await {
+            let routine = failures.is_empty();
+            if !routine {
+                (self.progress)(&format!("not answering; trying {}", rung.name()));
+            }
+            let outcome = match self.services() {
+                Ok(()) => self.climb(rung).await,
+                Err(error) => Err(error),
+            };
+            match outcome {
+                Ok(()) => {
+                    if !routine {
+                        self.backlog
+                            .push_back((Instant::now(), remark(format!("recovered by {}", rung.name()))));
+                    }
+                    self.unanswered.clear();
+                    self.state = State::Running;
+                    return Ok(());
+                }
+                Err(error) => {
+                    failures.push(format!("\n  {}: {}", rung.name(), error.message));
+                    cure = error.cure;
+                }
+            }
+            if self.services().is_err() {
+                break;
+            }
+        }
+        self.state = State::Dead;
+        Err(RigError {
+            message: format!(
+                "{} is set aside; nothing brought it back{}",
+                self.board.label,
+                failures.concat()
+            ),
+            cure,
+        })
+    }
+
+    async fn ladder(&mut self) -> Vec<Rung> {
+        let connected = self.health().await.is_ok();
+        let board = &self.board;
+        let has_agent = board.mode == Mode::Agent;
+        let awake = matches!(self.state, State::Running | State::Crashed) && !board.reset_each_case;
+        let restartable = self.can("reset");
+        let answers =
+            awake && connected && (self.state == State::Running || !restartable || board.has_repl());
+        let rungs = [
+            (Rung::Ask, if has_agent { answers } else { board.is_hosted() }),
+            (Rung::Interrupt, answers && self.can("interrupt")),
+            (
+                Rung::Reconnect,
+                awake && !board.is_hosted() && (!has_agent || !connected || board.has_repl() || !restartable),
+            ),
+            (Rung::Reset, board.can_reset()),
+            (Rung::Power, board.power.is_some()),
+            (Rung::Reflash, self.flashes()),
+        ];
+        rungs.into_iter().filter_map(|(rung, usable)| usable.then_some(rung)).collect()
+    }
+
+    async fn climb(&mut self, rung: Rung) -> Result<(), RigError> {
+        let has_agent = self.board.mode == Mode::Agent;
+        match rung {
+            Rung::Ask if has_agent => {
+                let hurry = !self.unanswered.is_empty() && (self.board.is_hosted() || self.can("interrupt"));
+                return self.reset_agent(if hurry { BUSY_ANSWER_WITHIN } else { ANSWER_WITHIN }).await;
+            }
+            Rung::Ask => {
+                self.console()?.stop().await?;
+                self.sink.clear();
+                return Ok(());
+            }
+            Rung::Interrupt => {
+                self.interrupt().await?;
+                // The interrupt may have emptied the board's input, or cut a line in it.
+                tokio::time::sleep(Duration::from_millis(50)).await;
+                self.write(b"\n").await?;
+                return self.reset_agent(ANSWER_WITHIN).await;
+            }
+            Rung::Reconnect if has_agent => self.bring_up().await?,
+            Rung::Reconnect => {}
+            Rung::Reset => self.reset().await?,
+            Rung::Power => self.power_cycle().await?,
+            Rung::Reflash => self.reflash().await?,
+        }
+        if has_agent {
+            return self.reset_agent(ANSWER_WITHIN).await;
+        }
+        self.await_rig().await?;
+        self.backlog.clear();
+        self.sink.clear();
+        Ok(())
+    }
+
+    /// Once the agent has answered, nothing of an earlier case can follow.
+    async fn reset_agent(&mut self, limit: Duration) -> Result<(), RigError> {
+        let kept = self.backlog.len();
+        let seq = self.command("reset", &[]).await?;
+        let reply = self.await_line(limit, |line| line.seq == seq).await;
+        self.backlog.truncate(kept);
+        self.backlog.retain(|(_, event)| matches!(event, DeviceEvent::Console(_)));
+        match reply? {
+            Some(line) if line.verb == "ok" => Ok(()),
+            Some(line) => {
+                Err(RigError::new(format!("the agent answered: {}", line.to_string().escape_debug())))
+            }
+            None => Err(RigError::new(format!("no answer within {}", humantime::format_duration(limit)))),
+        }
+    }
+
+    /// Waits until the console and the probe are there.
+    pub(super) async fn await_rig(&mut self) -> Result<(), RigError> {
+        let deadline = Instant::now() + self.board.boot_timeout();
+        loop {
+            self.services()?;
+            let attached =
+                if self.board.probe.is_some() { self.attached_probe().await.map(drop) } else { Ok(()) };
+            let outcome = attached.and(self.health().await);
+            // Only a probe that shares the board's power can be on its way back.
+            let hopeless = self.board.probe.is_some() && self.probe.is_none() && self.board.power.is_none();
+            if outcome.is_ok() || hopeless || Instant::now() >= deadline {
+                return outcome;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
+
+    /// A reset command may return before the reset. A USB console misses `ready`, so the wait is short.
+    pub(super) async fn await_ready(&mut self) {
+        if !self.board.is_hosted() {
+            let _ = self.await_line(READY_WITHIN, |line| line.verb == "ready").await;
+        }
+    }
+
+    /// From a board that has power to an agent that has said hello.
+    pub(super) async fn bring_up(&mut self) -> Result<(), RigError> {
+        let limit = self.board.boot_timeout();
+        let deadline = Instant::now() + limit;
+        let reply = loop {
+            self.await_rig().await?;
+            let faults = self.sink.faults();
+            match self.greet(deadline).await {
+                Ok(Some(reply)) => break reply,
+                // The console has gone again, as it does between a bootloader and the firmware.
+                _ if self.sink.faults() != faults && !self.board.is_hosted() && Instant::now() < deadline => {
+                }
+                Ok(None) => {
+                    let waited = humantime::format_duration(limit);
+                    return Err(RigError::new(format!("no agent answered within {waited}{}", self.last_words()))
+                        .cure("check that the firmware has the agent on this console, the `baud`, and `boot_timeout`"));
+                }
+                Err(error) => return Err(error),
+            }
+        };
+        let hello = Hello::parse(&reply)?;
+        let first = self.hello.get_or_insert_with(|| hello.clone());
+        // After a watchdog's rollback, say, the cases that follow would be credited to the wrong firmware.
+        let identity = |hello: &Hello| {
+            (hello.client.clone(), [&hello.version, &hello.firmware, &hello.serial].map(Clone::clone))
+        };
+        if identity(first) != identity(&hello) {
+            return Err(RigError::new("another board or firmware answers than at the start of the run")
+                .cure(
+                    "name the port by its USB serial number, and check that nothing else flashes the board",
+                ));
+        }
+        Ok(())
+    }
+
+    async fn greet(&mut self, deadline: Instant) -> Result<Option<Line>, RigError> {
+        let (board, faults) = (self.board.clone(), self.sink.faults());
+        if board.has_repl() {
+            load(&mut self.raw()?, &board).await?;
+        }
+        let deadline = deadline.max(Instant::now() + HELLO_EVERY);
+        let mut asked = Vec::new();
+        while Instant::now() < deadline && self.sink.faults() == faults {
+            // A pipe keeps a command for a process that is still starting; a booting board loses it.
+            if !board.is_hosted() {
+                self.write(b"\n").await?;
+            }
+            if asked.is_empty() || !board.is_hosted() {
+                asked.push(self.command("hello", &[]).await?);
+                self.unanswered.clear();
+            }
+            if let Some(reply) = self.await_line(HELLO_EVERY, |line| asked.contains(&line.seq)).await? {
+                return Ok(Some(reply));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Waits for a line of the agent's. Log text is kept for the case, and trouble becomes log text.
+    async fn await_line(
+        &mut self,
+        limit: Duration,
+        wanted: impl Fn(&Line) -> bool,
+    ) -> Result<Option<Line>, RigError> {
+        let deadline = tokio::time::Instant::now() + limit;
+        loop {
+            self.services()?;
+            let Ok((at, event)) = tokio::time::timeout_at(deadline, self.heard()).await else {
+                return Ok(None);
+            };
+            let trouble = match event {
+                DeviceEvent::Agent(line) if wanted(&line) => return Ok(Some(line)),
+                DeviceEvent::Agent(line) if line.verb == "panic" => line.to_string(),
+                DeviceEvent::Agent(_) => continue,
+                DeviceEvent::Console(_) => {
+                    self.backlog.push_back((at, event));
+                    continue;
+                }
+                DeviceEvent::Crashed(how) if self.board.is_hosted() => {
+                    return Err(RigError::new(format!(
+                        "{how} before its agent answered{}",
+                        self.last_words()
+                    ))
+                    .cure(
+                        "run it by hand: it must speak the agent protocol on its standard input and output",
+                    ));
+                }
+                DeviceEvent::RigFault(error) if self.board.is_hosted() => return Err(error),
+                DeviceEvent::Crashed(how) => how,
+                DeviceEvent::RigFault(error) => error.message,
+            };
+            self.sink.remark(&trouble);
+        }
+    }
+
+    fn last_words(&mut self) -> String {
+        self.sink.flush();
+        self.keep_events();
+        quote(self.backlog.iter().filter_map(|(_, event)| match event {
+            DeviceEvent::Console(text) => Some(text.as_str()),
+            _ => None,
+        }))
+    }
+}
+
+async fn load(_raw: &mut Raw<'_>, _board: &crate::rig::Board) -> Result<(), RigError> {
+    Err(RigError::new("this build has no MicroPython driver"))
+}

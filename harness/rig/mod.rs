@@ -1,0 +1,237 @@
+//! The rig file: which subjects there are, how to reach them, and what to start first.
+
+mod board;
+mod check;
+pub mod child;
+mod decode;
+mod file;
+mod mistake;
+mod release;
+mod service;
+mod spec;
+mod tree;
+mod types;
+mod variables;
+
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use indexmap::IndexMap;
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+pub use board::*;
+pub use file::{BrokerSpec, Require, Settings, Timing};
+pub use release::{Boot, Dns, Release, ServerTls, Stimulus};
+pub use service::{Ready, Startup, Watch};
+pub use spec::{DeviceSpec, Slot};
+pub use types::{Argv, Listen, Pattern, Secret, Span};
+
+use crate::error::{InputError, RigError};
+use check::Part;
+use decode::decode;
+use mistake::Mistake;
+use service::Service;
+use tree::Node;
+use variables::{Scope, Variables};
+
+const MAX_BOARDS: usize = 256;
+
+/// A rig file that has been read and checked. Nothing has run yet.
+#[derive(Debug, Default)]
+pub struct Rig {
+    pub settings: Settings,
+    pub devices: Vec<DeviceSpec>,
+    /// The SHA-256 of the file's text, whatever its line endings.
+    pub digest: String,
+    /// Passwords and keys, which no output may show.
+    pub secrets: Vec<Secret>,
+    folder: PathBuf,
+    temporary: Option<Arc<TempDir>>,
+    reserved_ports: Mutex<Vec<TcpListener>>,
+}
+
+/// A rig whose start-up commands are running. Dropping it stops them.
+#[derive(Debug)]
+pub struct RunningRig {
+    pub settings: Settings,
+    pub devices: Vec<DeviceSpec>,
+    secrets: Vec<Secret>,
+    folder: PathBuf,
+    broker: Option<Service>,
+    services: Vec<Service>,
+    _temporary: Option<Arc<TempDir>>,
+}
+
+impl Rig {
+    pub fn load(path: impl AsRef<Path>) -> Result<Rig, InputError> {
+        let path = path.as_ref();
+        let text = crate::source::read_text(path)?;
+        let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+        Self::parse(&text, absolute.parent().unwrap_or(&absolute)).map_err(|mistake| mistake.in_file(path))
+    }
+
+    fn parse(text: &str, folder: &Path) -> Result<Rig, Mistake> {
+        let root = Node::parse(text)?;
+        let variables = Variables::new(folder);
+        let scope = Scope { variables: &variables, board: None };
+        if let Some(format) = root.get("format")
+            && let number @ (0 | 2..) = decode::<u32>(format, scope)?
+        {
+            let message = format!("this mqtt-hil reads rigs of `format: 1`, not {number}");
+            return Err(Mistake::new(message).help("a later format needs a newer mqtt-hil").at(format.line));
+        }
+        let mut settings: Settings = decode(&root.emptied("devices"), scope)?;
+        Part { node: &root, folder }.settings(&mut settings)?;
+
+        let mut kinds: Vec<Vec<Board>> = Vec::new();
+        if let Some(devices) = root.get("devices") {
+            if devices.items().is_empty() {
+                // Refuses anything but a list.
+                decode::<Vec<Board>>(devices, scope)?;
+            }
+            for node in devices.items() {
+                let boards = boards(Part { node, folder }, scope)?;
+                if kinds.iter().any(|other| other[0].name.eq_ignore_ascii_case(&boards[0].name)) {
+                    return Err(Mistake::new(format!("two devices are called `{}`", boards[0].name))
+                        .help("list boards of one kind under the `boards` of one device")
+                        .at(node.line_of("name")));
+                }
+                kinds.push(boards);
+                if kinds.iter().flatten().count() > MAX_BOARDS {
+                    return Err(too_many_boards().at(node.line));
+                }
+            }
+        }
+        if kinds.is_empty() && settings.broker.is_none() {
+            return Err(Mistake::new("the rig describes no subject")
+                .help("add a `broker` or `devices`")
+                .at(root.line));
+        }
+
+        let wifi_keys =
+            kinds.iter().flatten().filter_map(|board| board.micropython.wifi.as_ref()?.key.clone());
+        let password = settings.broker.as_ref().and_then(|broker| broker.password.clone());
+        let mut secrets: Vec<_> =
+            variables.secrets.take().into_iter().map(Secret).chain(wifi_keys).chain(password).collect();
+        secrets.sort_by(|a, b| (b.0.len(), &a.0).cmp(&(a.0.len(), &b.0)));
+        secrets.dedup();
+        kinds.iter_mut().flatten().for_each(|board| board.secrets = secrets.clone());
+        Ok(Rig {
+            settings,
+            devices: kinds.into_iter().map(DeviceSpec::new).collect(),
+            digest: hex::encode(Sha256::digest(text.lines().collect::<Vec<_>>().join("\n"))),
+            secrets,
+            folder: folder.to_owned(),
+            temporary: variables.temporary.take().map(Arc::new),
+            reserved_ports: Mutex::new(variables.ports.take().into_values().collect()),
+        })
+    }
+
+    /// Runs the start-up commands in order: the rig's, the broker's, then each board's.
+    pub async fn start(&self) -> Result<RunningRig, RigError> {
+        self.reserved_ports.lock().expect("nothing panics with this lock").clear();
+        let mut running = RunningRig {
+            settings: self.settings.clone(),
+            devices: self.devices.clone(),
+            secrets: self.secrets.clone(),
+            folder: self.folder.clone(),
+            broker: None,
+            services: Vec::new(),
+            _temporary: self.temporary.clone(),
+        };
+        let shared = running.launch(&self.settings.start).await?;
+        running.restart_broker().await?;
+        for (kind, device) in self.devices.iter().enumerate() {
+            let mut own = Vec::new();
+            for (index, slot) in device.slots.iter().enumerate() {
+                if index == 0 || !Arc::ptr_eq(&slot.board, &device.slots[index - 1].board) {
+                    own = running.launch(&slot.board.start).await?;
+                }
+                let started = &mut running.devices[kind].slots[index];
+                started.services = [shared.as_slice(), &own].concat();
+                started.taken = Arc::default();
+            }
+        }
+        Ok(running)
+    }
+}
+
+/// Reads one entry of `devices` once for each of its boards.
+fn boards(part: Part<'_>, scope: Scope<'_>) -> Result<Vec<Board>, Mistake> {
+    let listed = part.node.get("boards");
+    let entries: Vec<IndexMap<String, String>> =
+        listed.map(|node| decode(node, scope)).transpose()?.unwrap_or_default();
+    let line = part.node.line_of("boards");
+    if entries.len() > MAX_BOARDS {
+        return Err(too_many_boards().at(line));
+    }
+    let node = part.node.emptied("boards");
+    let mut boards: Vec<Board> = Vec::new();
+    for index in 0..entries.len().max(1) {
+        let entry = entries.get(index);
+        let mut board: Board = decode(&node, Scope { board: entry, ..scope })?;
+        part.board(&mut board)?;
+        board.folder = part.folder.to_owned();
+        board.label = match entry {
+            Some(entry) => {
+                entry.get("name").cloned().unwrap_or_else(|| format!("{}-{}", board.name, index + 1))
+            }
+            None => board.name.clone(),
+        };
+        if boards.first().is_some_and(|first| {
+            (&first.name, first.kind, first.mode) != (&board.name, board.kind, board.mode)
+        }) {
+            return Err(Mistake::new("the boards of one device share its `name`, `kind` and `mode`").at(line));
+        }
+        let has_port = matches!(
+            board.console,
+            Some(Console::Serial(_) | Console::Usb(_) | Console::Tcp(_) | Console::Rfc2217(_))
+        );
+        if has_port && boards.iter().any(|other| other.console == board.console) {
+            return Err(Mistake::new("two boards have the same console")
+                .help("use a $board.KEY in `console`")
+                .at(line));
+        }
+        boards.push(board);
+    }
+    Ok(boards)
+}
+
+fn too_many_boards() -> Mistake {
+    Mistake::new(format!("a rig may hold {MAX_BOARDS} boards"))
+}
+
+impl RunningRig {
+    async fn launch(&mut self, startups: &[Startup]) -> Result<Vec<Watch>, RigError> {
+        let first = self.services.len();
+        for startup in startups {
+            let service = startup.launch(&self.folder, &self.secrets).await?;
+            self.services.extend(service);
+        }
+        Ok(self.services[first..].iter().map(|service| service.watch.clone()).collect())
+    }
+
+    /// The broker's process, if the rig starts it.
+    pub fn broker_process(&self) -> Option<Watch> {
+        self.broker.as_ref().map(|broker| broker.watch.clone())
+    }
+
+    /// Stops the broker that the rig starts, if it still runs, and starts it again.
+    pub async fn restart_broker(&mut self) -> Result<(), RigError> {
+        self.broker = None;
+        if let Some(startup) = self.settings.broker.as_ref().and_then(|broker| broker.start.as_ref()) {
+            self.broker = startup.launch(&self.folder, &self.secrets).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for RunningRig {
+    /// Later commands may depend on earlier ones.
+    fn drop(&mut self) {
+        self.broker = None;
+        while self.services.pop().is_some() {}
+    }
+}

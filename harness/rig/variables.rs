@@ -1,0 +1,150 @@
+//! The `$variables` of a rig file.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::net::{Ipv4Addr, TcpListener, UdpSocket};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use indexmap::IndexMap;
+use regex::Regex;
+use tempfile::TempDir;
+
+use super::mistake::Mistake;
+
+/// What `$firmware` stands as until a command runs. No argument can hold a NUL by itself.
+pub const FIRMWARE: &str = "\0firmware";
+
+const MAX_EXPANDED: usize = 16 << 20;
+const MAX_PORTS: usize = 256;
+
+static VARIABLE: LazyLock<Regex> = LazyLock::new(|| {
+    let name = "[A-Za-z_][A-Za-z0-9_]*";
+    Regex::new(&format!(r"\$(?:\$|\{{([^}}]*)\}}|((?:env|port|board)\.{name}|{name}))"))
+        .expect("a valid pattern")
+});
+
+/// The values that one reading of a rig file hands out.
+pub struct Variables<'a> {
+    folder: &'a Path,
+    expanded: Cell<usize>,
+    pub temporary: RefCell<Option<TempDir>>,
+    /// Held open, so that nobody else is given the port before the rig starts.
+    pub ports: RefCell<IndexMap<String, TcpListener>>,
+    pub secrets: RefCell<Vec<String>>,
+}
+
+/// The variables that one part of the file sees.
+#[derive(Clone, Copy)]
+pub struct Scope<'a> {
+    pub variables: &'a Variables<'a>,
+    pub board: Option<&'a IndexMap<String, String>>,
+}
+
+impl<'a> Variables<'a> {
+    pub fn new(folder: &'a Path) -> Self {
+        Self {
+            folder,
+            expanded: Cell::new(0),
+            temporary: None.into(),
+            ports: Default::default(),
+            secrets: Default::default(),
+        }
+    }
+
+    fn temporary(&self) -> io::Result<String> {
+        let mut slot = self.temporary.borrow_mut();
+        let folder = match slot.take() {
+            Some(folder) => folder,
+            None => TempDir::with_prefix("mqtt-hil-")?,
+        };
+        Ok(slot.insert(folder).path().display().to_string())
+    }
+
+    fn port(&self, name: &str) -> io::Result<String> {
+        let mut ports = self.ports.borrow_mut();
+        if !ports.contains_key(name) {
+            if ports.len() == MAX_PORTS {
+                return Err(io::Error::other(format!("a rig may name {MAX_PORTS} ports")));
+            }
+            ports.insert(name.to_owned(), free_port()?);
+        }
+        Ok(ports[name].local_addr()?.port().to_string())
+    }
+
+    fn environment(&self, name: &str) -> Result<String, Mistake> {
+        let (name, default) =
+            name.split_once(":-").map_or((name, None), |(name, default)| (name, Some(default)));
+        // A CI system hands over a secret that was never defined as an empty variable.
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+        let secret = ["KEY", "PASS", "SECRET", "TOKEN"].iter().any(|word| name.to_uppercase().contains(word));
+        if secret {
+            self.secrets.borrow_mut().extend(value.clone());
+        }
+        value.or(default.map(str::to_owned)).ok_or_else(|| {
+            Mistake::new(format!("the environment variable {name} is not set, or is empty"))
+                .help(format!("export it, or give a default: \"${{env.{name}:-default}}\""))
+        })
+    }
+}
+
+/// A port that is free for UDP too, since a DNS responder may be given it.
+fn free_port() -> io::Result<TcpListener> {
+    loop {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        match UdpSocket::bind(listener.local_addr()?) {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {}
+            _ => return Ok(listener),
+        }
+    }
+}
+
+impl Scope<'_> {
+    pub fn expand(self, text: &str) -> Result<String, Mistake> {
+        let mut expanded = String::new();
+        let mut push = |part: &str| {
+            let total = self.variables.expanded.get() + part.len() + 1;
+            self.variables.expanded.set(total);
+            if total > MAX_EXPANDED {
+                return Err(Mistake::new(
+                    "with its variables and boards written out, the rig is larger than 16 MiB",
+                ));
+            }
+            expanded.push_str(part);
+            Ok(())
+        };
+        let mut done = 0;
+        for found in VARIABLE.captures_iter(text) {
+            let whole = found.get_match();
+            push(&text[done..whole.start()])?;
+            match found.get(1).or(found.get(2)) {
+                Some(name) => push(&self.value(name.as_str())?)?,
+                None => push("$")?,
+            }
+            done = whole.end();
+        }
+        push(&text[done..])?;
+        Ok(expanded)
+    }
+
+    fn value(self, name: &str) -> Result<String, Mistake> {
+        let unavailable = |error| Mistake::new(format!("cannot provide ${name}: {error}"));
+        match name.split_once('.') {
+            None if name == "tmp" => self.variables.temporary().map_err(unavailable),
+            None if name == "dir" => Ok(self.variables.folder.display().to_string()),
+            None if name == "firmware" => Ok(FIRMWARE.to_owned()),
+            Some(("port", port)) => self.variables.port(port).map_err(unavailable),
+            Some(("env", variable)) => self.variables.environment(variable),
+            Some(("board", key)) => {
+                let board = self.board.ok_or_else(|| {
+                    Mistake::new(format!("${name} is known only in a device that lists `boards`"))
+                })?;
+                let keys: Vec<_> = board.keys().map(String::as_str).collect();
+                board.get(key).cloned().ok_or_else(|| Mistake::unknown("key of a board", key, &keys))
+            }
+            _ => Err(Mistake::new(format!("unknown variable ${name}")).help(
+                "there are $env.NAME, $port.NAME, $board.KEY, $tmp, $dir and $firmware; $$ is a plain $",
+            )),
+        }
+    }
+}
