@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::open::digest;
-use super::{Device, Driver, Raw, State};
+use super::{Device, Driver, Raw, State, micropython};
 use crate::error::RigError;
 use crate::rig::{Argv, Boot, Method, Mode};
 
@@ -22,7 +22,7 @@ impl Device {
             Method::Run(argv) => self.run_command(argv).await?,
             Method::Probe => self.attached_probe().await?.reset().await?,
             Method::None if board.is_hosted() => self.console()?.reset().await?,
-            Method::None if board.can_reset() => hard_reset(&mut self.raw()?).await?,
+            Method::None if board.can_reset() => micropython::hard_reset(&mut self.raw()?).await?,
             Method::None => {
                 return Err(RigError::new("the rig has no way to reset the board")
                     .cure("give the device a `probe`, a `reset` command or `power`"));
@@ -208,16 +208,8 @@ impl Device {
             State::Dead => Ok(()),
             State::Off => self.switch_power(true).await,
             State::Halted => self.attached_probe().await?.reset().await,
-            _ if self.can("interrupt") => leave(&mut self.raw()?).await,
+            _ if self.can("interrupt") => micropython::leave(&mut self.raw()?).await,
             _ => Ok(()),
         }
     }
-}
-
-async fn hard_reset(_raw: &mut Raw<'_>) -> Result<(), RigError> {
-    Err(RigError::new("this build has no MicroPython driver"))
-}
-
-async fn leave(_raw: &mut Raw<'_>) -> Result<(), RigError> {
-    Ok(())
 }

@@ -5,6 +5,7 @@ mod control;
 mod driver;
 mod labgrid;
 mod lock;
+mod micropython;
 mod open;
 mod port;
 mod process;

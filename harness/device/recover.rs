@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::agent::{Hello, Line};
 use super::sink::remark;
-use super::{Device, DeviceEvent, Raw, State};
+use super::{Device, DeviceEvent, State, micropython};
 use crate::error::RigError;
 use crate::rig::Mode;
 use crate::rig::child::quote;
@@ -222,7 +222,7 @@ impl Device {
     async fn greet(&mut self, deadline: Instant) -> Result<Option<Line>, RigError> {
         let (board, faults) = (self.board.clone(), self.sink.faults());
         if board.has_repl() {
-            load(&mut self.raw()?, &board).await?;
+            micropython::load(&mut self.raw()?, &board).await?;
         }
         let deadline = deadline.max(Instant::now() + HELLO_EVERY);
         let mut asked = Vec::new();
@@ -287,8 +287,4 @@ impl Device {
             _ => None,
         }))
     }
-}
-
-async fn load(_raw: &mut Raw<'_>, _board: &crate::rig::Board) -> Result<(), RigError> {
-    Err(RigError::new("this build has no MicroPython driver"))
 }

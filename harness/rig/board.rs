@@ -221,10 +221,15 @@ pub struct Labgrid {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MicroPython {
-    /// The module that holds the MQTT client. Default: `mqtt`.
+    /// The module that holds the MQTT client. Default: `mqtt`; for the kind `micropython`, else `umqtt.simple`.
     pub module: Option<String>,
     /// A file to load into RAM as that module, in place of the board's own.
     pub file: Option<PathBuf>,
+    /// An adapter for a client whose interface is not that of OpenMV's module or of umqtt.simple.
+    pub adapter: Option<PathBuf>,
+    /// Further files to load into RAM first, by module name, in the order in which they import each other.
+    #[serde(default)]
+    pub modules: IndexMap<String, PathBuf>,
     /// The WiFi network to join when the board has no network.
     pub wifi: Option<Wifi>,
     /// Whether to bring up Ethernet when the board has no network.

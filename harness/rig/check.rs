@@ -119,7 +119,11 @@ impl Part<'_> {
                 .iter_mut()
                 .flat_map(|firmware| firmware.elf.iter_mut().chain([&mut firmware.file])),
         );
-        self.anchor(&mut board.micropython.file);
+        let python = &mut board.micropython;
+        for file in python.file.iter_mut().chain(&mut python.adapter).chain(python.modules.values_mut()) {
+            self.anchor([&mut *file]);
+            self.refuse(!file.is_file(), "micropython", &format!("there is no file {}", file.display()))?;
+        }
         if let Some(tls) = board.release.as_mut().and_then(|release| release.tls.as_mut()) {
             let files = [
                 &mut tls.generate,

@@ -52,12 +52,15 @@ def join(ssid: bytes | None, key: bytes | None, ethernet: bool, wait_ms: int) ->
         return
     interface = network.LAN() if ssid is None else network.WLAN(network.STA_IF)
     interface.active(True)
-    if ssid is None:
-        interface.ifconfig("dhcp")
-    elif key:
-        interface.connect(ssid.decode(), key.decode())
-    else:
-        interface.connect(ssid.decode())
+    try:
+        if ssid is None:
+            interface.ifconfig("dhcp")
+        elif key:
+            interface.connect(ssid.decode(), key.decode())
+        else:
+            interface.connect(ssid.decode())
+    except OSError:
+        wait_ms = 0  # Its message stays on the board: a WiFi driver may quote the key in it.
     began = ticks_ms()
     while not interface.isconnected() and ticks_diff(ticks_ms(), began) < wait_ms:
         sleep_ms(100)

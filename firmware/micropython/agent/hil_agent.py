@@ -128,6 +128,9 @@ class Agent:
                     return
                 except KeyboardInterrupt:
                     self.interrupted()
+        except Exception as error:
+            self.send(0, "panic", [("text", repr(error)[:200])])
+            raise
         finally:
             self.adapter.drop()
 
