@@ -31,7 +31,7 @@ pub struct Board {
     pub emulated: bool,
     /// One entry for each board of this kind. Its keys become `$board.KEY` in the other settings.
     #[serde(default, rename = "boards")]
-    pub(super) _boards: Vec<IndexMap<String, String>>,
+    pub(crate) _boards: Vec<IndexMap<String, String>>,
     /// How many copies of a `process` may run at once.
     pub parallel: Option<usize>,
     /// Commands that bring up a stand-in. They run once for each board.
