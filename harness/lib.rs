@@ -14,6 +14,8 @@ pub mod report;
 #[doc(hidden)]
 pub mod rig;
 #[doc(hidden)]
+pub mod scenario;
+#[doc(hidden)]
 pub mod source;
 #[doc(hidden)]
 pub mod spec;

@@ -32,6 +32,34 @@ impl Value {
         Self::Map(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
     }
 
+    /// A fraction stays text.
+    pub fn from_json(json: serde_json::Value) -> Self {
+        use serde_json::Value as Json;
+        match json {
+            Json::Null => Self::Null,
+            Json::Bool(truth) => Self::Bool(truth),
+            Json::Number(number) => number.as_i64().map_or_else(|| Self::text(number.to_string()), Self::Int),
+            Json::String(text) => Self::text(text),
+            Json::Array(items) => Self::List(items.into_iter().map(Self::from_json).collect()),
+            Json::Object(map) => {
+                Self::Map(map.into_iter().map(|(key, value)| (key, Self::from_json(value))).collect())
+            }
+        }
+    }
+
+    /// Text that reads as a truth or a whole number becomes one.
+    pub fn to_json(&self) -> serde_json::Value {
+        match (self, self.as_int()) {
+            (Self::Bool(truth), _) => (*truth).into(),
+            (Self::Bytes(text), Some(truth)) if text[0].is_ascii_alphabetic() => (truth == 1).into(),
+            (_, Some(number)) => number.into(),
+            (Self::Bytes(text), _) => String::from_utf8_lossy(text).into(),
+            (Self::List(items), _) => items.iter().map(Self::to_json).collect(),
+            (Self::Map(map), _) => map.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
+            _ => serde_json::Value::Null,
+        }
+    }
+
     pub fn is_null(&self) -> bool {
         *self == Self::Null
     }

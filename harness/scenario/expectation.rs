@@ -1,0 +1,217 @@
+//! What `expect`, `receive` and `collect` wait for.
+
+use std::fmt;
+use std::time::Duration;
+
+use bytes::Bytes;
+use itertools::Itertools;
+use regex::bytes::Regex;
+
+use super::draft::tagged;
+use super::matcher::{Matcher, Pattern, regex};
+use super::options::{count, duration, settings, word};
+use crate::error::InputError;
+use crate::wire::{Kind, Value, Version};
+
+/// Of a connection.
+#[derive(Clone, Debug)]
+pub enum Expectation {
+    Packet(Pattern),
+    Next(Pattern),
+    Close,
+    /// Of packets, a close and silence only.
+    AnyOf(Vec<Expectation>),
+    AllOf(Vec<Pattern>),
+    Silence(Duration),
+    Open(Duration),
+    Nothing(Marker),
+    Connection(Matcher),
+    NoConnection(Duration),
+}
+
+/// The message whose arrival shows that nothing else is on its way.
+#[derive(Clone, Debug, Default)]
+pub struct Marker {
+    pub from: Option<String>,
+    pub topic: Option<Bytes>,
+    pub qos: u8,
+    pub quiet: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Receipt {
+    InOrder(Vec<Pattern>),
+    AnyOrder(Vec<Pattern>),
+    Nothing(Marker),
+}
+
+#[derive(Clone, Debug)]
+pub enum Until {
+    Elapsed(Duration),
+    Marker(Marker),
+}
+
+/// Of a device's agent or console.
+#[derive(Clone, Debug)]
+pub enum DeviceExpectation {
+    /// `ok` is None where either will do.
+    Reply {
+        ok: Option<bool>,
+        fields: Matcher,
+    },
+    Message(Pattern),
+    Nothing,
+    Lost,
+    Console(Regex),
+    AnyOf(Vec<DeviceExpectation>),
+}
+
+fn split(value: &Value) -> Result<(&str, &Value), InputError> {
+    tagged(value).ok_or_else(|| {
+        InputError::new(format!("one thing to expect is needed here, not {value}"))
+            .help("a packet's fields go inside its type: { publish: { topic: a } }")
+    })
+}
+
+impl Expectation {
+    pub(super) fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
+        const FORMS: [&str; 9] = [
+            "next",
+            "close",
+            "any_of",
+            "all_of",
+            "silence",
+            "open",
+            "nothing",
+            "connection",
+            "no_connection",
+        ];
+        let (form, argument) = split(value)?;
+        Ok(match form {
+            "next" => Self::Next(Pattern::parse(argument, version)?),
+            "close" => Self::Close,
+            "any_of" => {
+                let choices: Vec<Self> =
+                    argument.items().iter().map(|choice| Self::parse(choice, version)).try_collect()?;
+                if choices.is_empty()
+                    || !choices
+                        .iter()
+                        .all(|choice| matches!(choice, Self::Packet(_) | Self::Close | Self::Silence(_)))
+                {
+                    return Err(InputError::new("`any_of` takes a list of packets, `close` and `silence`"));
+                }
+                Self::AnyOf(choices)
+            }
+            "all_of" => {
+                Self::AllOf(argument.items().iter().map(|item| Pattern::parse(item, version)).try_collect()?)
+            }
+            "silence" => Self::Silence(duration(argument)?),
+            "open" => Self::Open(duration(argument)?),
+            "nothing" => Self::Nothing(Marker::parse(argument)?),
+            "connection" => {
+                let known = ["handshake", "version", "server_name", "client_certificate"];
+                Self::Connection(Matcher::Fields(Matcher::fields(&Value::Map(settings(
+                    form, argument, &known,
+                )?))?))
+            }
+            "no_connection" => Self::NoConnection(duration(argument)?),
+            _ if Kind::named(form).is_some() => Self::Packet(Pattern::parse(value, version)?),
+            _ => {
+                return Err(InputError::unknown(
+                    "thing to expect",
+                    form,
+                    Kind::NAMES.into_iter().chain(FORMS),
+                ));
+            }
+        })
+    }
+}
+
+impl fmt::Display for Expectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Packet(pattern) | Self::Next(pattern) => write!(f, "{pattern}"),
+            Self::Close => f.write_str("a close"),
+            Self::AnyOf(choices) => write!(f, "{}", choices.iter().format(", or ")),
+            Self::AllOf(patterns) => write!(f, "{}", patterns.iter().format(", and ")),
+            Self::Silence(period) => write!(f, "silence for {period:?}"),
+            Self::Open(period) => write!(f, "the connection to stay open for {period:?}"),
+            Self::Nothing(_) => f.write_str("nothing before the marker"),
+            Self::Connection(_) => f.write_str("a connection"),
+            Self::NoConnection(period) => write!(f, "no connection for {period:?}"),
+        }
+    }
+}
+
+impl Marker {
+    pub(super) const SETTINGS: [&str; 4] = ["from", "topic", "qos", "quiet"];
+
+    pub(super) fn parse(value: &Value) -> Result<Self, InputError> {
+        let map = settings("nothing", value, &Self::SETTINGS)?;
+        Ok(Self {
+            from: map.get("from").map(|from| word("from", from)).transpose()?,
+            topic: map.get("topic").map(|topic| word("topic", topic)).transpose()?.map(Bytes::from),
+            qos: map.get("qos").map_or(Ok(0), |qos| count("qos", qos))?.min(2) as u8,
+            quiet: map.get("quiet").map(duration).transpose()?,
+        })
+    }
+}
+
+impl Receipt {
+    pub(super) fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
+        let patterns = |list: &[Value]| {
+            list.iter().map(|fields| Pattern::new(Kind::Publish, fields, version)).try_collect()
+        };
+        match (tagged(value), value) {
+            (Some(("nothing", marker)), _) => Marker::parse(marker).map(Self::Nothing),
+            (Some(("all_of", list)), _) => patterns(list.items()).map(Self::AnyOrder),
+            (_, Value::List(list)) => patterns(list).map(Self::InOrder),
+            _ => patterns(std::slice::from_ref(value)).map(Self::InOrder),
+        }
+    }
+}
+
+impl DeviceExpectation {
+    pub(super) fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
+        const FORMS: [&str; 8] = ["ok", "error", "done", "message", "nothing", "lost", "console", "any_of"];
+        let (form, argument) = split(value)?;
+        Ok(match form {
+            "ok" | "error" | "done" => Self::Reply {
+                ok: (form != "done").then_some(form == "ok"),
+                fields: Matcher::Fields(Matcher::fields(argument)?),
+            },
+            "message" => Self::Message(Pattern::new(Kind::Publish, argument, version)?),
+            "nothing" => Self::Nothing,
+            "lost" => Self::Lost,
+            "console" => Self::Console(regex(argument)?),
+            "any_of" => {
+                let choices: Vec<Self> =
+                    argument.items().iter().map(|choice| Self::parse(choice, version)).try_collect()?;
+                if choices.is_empty()
+                    || choices.iter().any(|choice| matches!(choice, Self::Nothing | Self::AnyOf(_)))
+                {
+                    return Err(InputError::new(
+                        "`any_of` takes a list of replies, messages, `lost` and console lines",
+                    ));
+                }
+                Self::AnyOf(choices)
+            }
+            _ => return Err(InputError::unknown("thing to expect of a device", form, FORMS)),
+        })
+    }
+}
+
+impl fmt::Display for DeviceExpectation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reply { ok: Some(true), .. } => f.write_str("the call to succeed"),
+            Self::Reply { ok: Some(false), .. } => f.write_str("the call to report an error"),
+            Self::Reply { ok: None, .. } => f.write_str("the call to return"),
+            Self::Message(pattern) => write!(f, "the application to be given {pattern}"),
+            Self::Nothing => f.write_str("no message for the application"),
+            Self::Lost => f.write_str("the client to report the lost connection"),
+            Self::Console(regex) => write!(f, "a console line matching /{regex}/"),
+            Self::AnyOf(choices) => write!(f, "{}", choices.iter().format(", or ")),
+        }
+    }
+}

@@ -1,0 +1,191 @@
+//! The expressions inside `$(…)`: whole numbers, text, names and a few functions.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::generate::concatenate;
+use super::scope::Scope;
+use crate::error::InputError;
+use crate::wire::Value;
+
+/// Bounds the recursion of parsing and of evaluating.
+const MAX_TOKENS: usize = 256;
+const FUNCTIONS: [&str; 4] = ["min", "max", "if", "has"];
+
+/// From the loosest binding to the tightest. Bit operators bind tighter than comparisons, as in Rust.
+const LEVELS: [&[&str]; 8] = [
+    &["or"],
+    &["and"],
+    &["==", "!=", "<=", ">=", "<", ">"],
+    &["|"],
+    &["&"],
+    &["<<", ">>"],
+    &["+", "-"],
+    &["*", "/", "%"],
+];
+const COMPARISON: usize = 2;
+
+#[derive(Clone, Debug)]
+pub enum Expr {
+    Literal(Value),
+    Name(String, Vec<String>),
+    Not(Box<Expr>),
+    Binary(&'static str, Box<Expr>, Box<Expr>),
+    Call(&'static str, Vec<Expr>),
+}
+
+pub fn is_true(value: &Value) -> bool {
+    match (value, value.as_int()) {
+        (_, Some(number)) => number != 0,
+        (Value::Null, _) => false,
+        (Value::Bytes(bytes), _) => !bytes.is_empty(),
+        (Value::List(items), _) => !items.is_empty(),
+        _ => true,
+    }
+}
+
+impl Expr {
+    pub fn parse(text: &str) -> Result<Self, InputError> {
+        static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"'[^']*'|\$?[0-9A-Za-z_.]+|[=!<>]=|<<|>>|[^ \t\r\n]").expect("a valid pattern")
+        });
+        let tokens: Vec<&str> =
+            TOKEN.find_iter(text).take(MAX_TOKENS + 1).map(|token| token.as_str()).collect();
+        if tokens.len() > MAX_TOKENS {
+            return Err(InputError::new(format!("an expression has at most {MAX_TOKENS} parts")));
+        }
+        let mut rest = &tokens[..];
+        let expr = binary(&mut rest, 0)?;
+        rest.first().map_or(Ok(expr), |token| Err(unexpected(token)))
+    }
+
+    pub(super) fn name(dotted: &str) -> Self {
+        let mut parts = dotted.split('.').map(str::to_owned);
+        Self::Name(parts.next().unwrap_or_default(), parts.collect())
+    }
+
+    pub fn eval(&self, scope: &Scope) -> Result<Value, InputError> {
+        match self {
+            Self::Literal(value) => Ok(value.clone()),
+            Self::Name(name, path) => scope.lookup(name, path),
+            Self::Not(inner) => Ok((!is_true(&inner.eval(scope)?)).into()),
+            Self::Binary("and", left, right) => {
+                Ok((is_true(&left.eval(scope)?) && is_true(&right.eval(scope)?)).into())
+            }
+            Self::Binary("or", left, right) => {
+                Ok((is_true(&left.eval(scope)?) || is_true(&right.eval(scope)?)).into())
+            }
+            Self::Binary(operator, left, right) => apply(operator, left.eval(scope)?, right.eval(scope)?),
+            Self::Call(function, arguments) => match (*function, &arguments[..]) {
+                ("if", [test, then, otherwise]) => {
+                    if is_true(&test.eval(scope)?) { then } else { otherwise }.eval(scope)
+                }
+                ("has", [capability]) => Ok(scope.has(capability.eval(scope)?.as_str().unwrap_or_default())),
+                ("min" | "max", _) => {
+                    // An absent limit is no limit, so nulls are passed over.
+                    let values = arguments
+                        .iter()
+                        .map(|argument| argument.eval(scope))
+                        .collect::<Result<Vec<_>, _>>()?;
+                    let numbers =
+                        values.iter().filter(|value| !value.is_null()).map(|value| integer(function, value));
+                    let numbers = numbers.collect::<Result<Vec<_>, _>>()?.into_iter();
+                    Ok(if *function == "min" { numbers.min() } else { numbers.max() }.into())
+                }
+                _ => Err(InputError::new(format!("`{function}` has the wrong number of arguments"))),
+            },
+        }
+    }
+}
+
+fn integer(operator: &str, value: &Value) -> Result<i64, InputError> {
+    value.as_int().ok_or_else(|| InputError::new(format!("`{operator}` needs a whole number, not {value}")))
+}
+
+fn apply(operator: &str, left: Value, right: Value) -> Result<Value, InputError> {
+    let numbers = left.as_int().zip(right.as_int());
+    let equal = || numbers.map_or_else(|| left.stands_for(&right), |(a, b)| a == b);
+    match operator {
+        "==" => return Ok(equal().into()),
+        "!=" => return Ok((!equal()).into()),
+        "+" if numbers.is_none() => return concatenate(&[left, right]),
+        _ => {}
+    }
+    let (a, b) = (integer(operator, &left)?, integer(operator, &right)?);
+    let shift = u32::try_from(b).ok();
+    let result = match operator {
+        "<" => return Ok((a < b).into()),
+        "<=" => return Ok((a <= b).into()),
+        ">" => return Ok((a > b).into()),
+        ">=" => return Ok((a >= b).into()),
+        "|" => Some(a | b),
+        "&" => Some(a & b),
+        "<<" => shift.and_then(|bits| a.checked_shl(bits)),
+        ">>" => shift.and_then(|bits| a.checked_shr(bits)),
+        "+" => a.checked_add(b),
+        "-" => a.checked_sub(b),
+        "*" => a.checked_mul(b),
+        "/" => a.checked_div(b),
+        _ => a.checked_rem(b),
+    };
+    result.map(Value::Int).ok_or_else(|| InputError::new(format!("{a} {operator} {b} has no value")))
+}
+
+fn unexpected(token: &str) -> InputError {
+    InputError::new(format!("`{}` is out of place in this expression", token.escape_debug()))
+}
+
+fn eat(rest: &mut &[&str], token: &str) -> bool {
+    let found = rest.first() == Some(&token);
+    *rest = &rest[usize::from(found)..];
+    found
+}
+
+fn binary(rest: &mut &[&str], level: usize) -> Result<Expr, InputError> {
+    let Some(operators) = LEVELS.get(level) else { return operand(rest) };
+    let mut left = binary(rest, level + 1)?;
+    while let Some(operator) = operators.iter().find(|operator| eat(rest, operator)) {
+        left = Expr::Binary(operator, Box::new(left), Box::new(binary(rest, level + 1)?));
+    }
+    Ok(left)
+}
+
+fn operand(rest: &mut &[&str]) -> Result<Expr, InputError> {
+    let cut_off = || {
+        InputError::new("the expression ends too early").help("inside { } or [ ], quote one that has a comma")
+    };
+    let token = *rest.split_off_first().ok_or_else(cut_off)?;
+    let close = |rest: &mut &[&str], expr| match eat(rest, ")") {
+        true => Ok(expr),
+        false => Err(rest.first().map_or_else(cut_off, |token| unexpected(token))),
+    };
+    let word = token.trim_start_matches('$');
+    match token {
+        "(" => binary(rest, 0).and_then(|inner| close(rest, inner)),
+        "not" => Ok(Expr::Not(Box::new(binary(rest, COMPARISON)?))),
+        "-" => Ok(Expr::Binary("-", Box::new(Expr::Literal(Value::Int(0))), Box::new(operand(rest)?))),
+        "null" => Ok(Expr::Literal(Value::Null)),
+        "true" | "false" => Ok(Expr::Literal((token == "true").into())),
+        _ if token.len() > 1 && token.starts_with('\'') => {
+            Ok(Expr::Literal(Value::text(&token[1..token.len() - 1])))
+        }
+        _ if token.starts_with(|first: char| first.is_ascii_digit()) => {
+            let text = Value::text(token);
+            Ok(Expr::Literal(text.as_int().map_or(text, Value::Int)))
+        }
+        _ if !word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') => {
+            Err(unexpected(token))
+        }
+        _ if eat(rest, "(") => {
+            let function = FUNCTIONS.into_iter().find(|known| *known == token);
+            let function = function.ok_or_else(|| InputError::unknown("function", token, FUNCTIONS))?;
+            let mut arguments = vec![binary(rest, 0)?];
+            while eat(rest, ",") {
+                arguments.push(binary(rest, 0)?);
+            }
+            close(rest, Expr::Call(function, arguments))
+        }
+        _ => Ok(Expr::name(word)),
+    }
+}

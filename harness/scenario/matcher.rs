@@ -1,0 +1,319 @@
+//! Partial matching of values and packets.
+
+use std::fmt;
+
+use itertools::Itertools;
+use regex::bytes::Regex;
+
+use super::draft::{field_map, kind_and_fields};
+use crate::error::InputError;
+use crate::wire::{Kind, Packet, Value, Version, field_names, property};
+
+const TESTS: [&str; 10] =
+    ["any_of", "not", "min", "max", "present", "length", "matches", "contains", "json", "jpeg"];
+
+#[derive(Clone, Debug)]
+pub enum Matcher {
+    Equals(Value),
+    Items(Vec<Matcher>),
+    Fields(Vec<(String, Matcher)>),
+    All(Vec<Matcher>),
+    AnyOf(Vec<Matcher>),
+    Not(Box<Matcher>),
+    Min(f64),
+    Max(f64),
+    Present(bool),
+    Length(Box<Matcher>),
+    Matches(Regex),
+    Contains(Box<Matcher>),
+    Json(Vec<(String, Matcher)>),
+    Jpeg,
+}
+
+/// The first part of a value that did not match.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// Dotted; empty for the value itself.
+    pub path: String,
+    pub expected: String,
+    pub seen: String,
+    /// Where long bytes first differ.
+    pub offset: Option<usize>,
+}
+
+impl Mismatch {
+    fn inside(mut self, part: &str) -> Self {
+        self.path = if self.path.is_empty() { part.to_owned() } else { format!("{part}.{}", self.path) };
+        self
+    }
+}
+
+impl Matcher {
+    pub fn parse(value: &Value) -> Result<Self, InputError> {
+        match value {
+            Value::List(items) => items.iter().map(Self::parse).try_collect().map(Self::Items),
+            Value::Map(map) if !map.is_empty() && map.keys().all(|key| TESTS.contains(&key.as_str())) => {
+                map.iter().map(|(test, argument)| Self::test(test, argument)).try_collect().map(Self::All)
+            }
+            Value::Map(_) => Self::fields(value).map(Self::Fields),
+            plain => Ok(Self::Equals(plain.clone())),
+        }
+    }
+
+    /// A map whose keys are all fields, whatever they are called.
+    pub(super) fn fields(value: &Value) -> Result<Vec<(String, Self)>, InputError> {
+        match value {
+            Value::Null => Ok(Vec::new()),
+            Value::Map(map) => {
+                map.iter().map(|(name, value)| Ok((name.clone(), Self::parse(value)?))).collect()
+            }
+            _ => Err(InputError::new(format!("a map of fields is needed here, not {value}"))),
+        }
+    }
+
+    fn test(test: &str, argument: &Value) -> Result<Self, InputError> {
+        let wrong = |wanted: &str| InputError::new(format!("`{test}` takes {wanted}, not {argument}"));
+        let inner = || Self::parse(argument).map(Box::new);
+        let truth = || argument.as_int().map(|number| number != 0).ok_or_else(|| wrong("true or false"));
+        Ok(match test {
+            "any_of" => Self::AnyOf(argument.items().iter().map(Self::parse).try_collect()?),
+            "not" => Self::Not(inner()?),
+            "min" => Self::Min(number(argument).ok_or_else(|| wrong("a number"))?),
+            "max" => Self::Max(number(argument).ok_or_else(|| wrong("a number"))?),
+            "present" => Self::Present(truth()?),
+            "length" => Self::Length(inner()?),
+            "matches" => Self::Matches(regex(argument)?),
+            "contains" => Self::Contains(inner()?),
+            "json" => Self::Json(Self::fields(argument)?),
+            _ if truth()? => Self::Jpeg,
+            _ => Self::Not(Box::new(Self::Jpeg)),
+        })
+    }
+
+    pub fn accepts(&self, seen: &Value) -> bool {
+        self.check(seen).is_ok()
+    }
+
+    pub fn check(&self, seen: &Value) -> Result<(), Mismatch> {
+        let differs =
+            |seen: String| Mismatch { path: String::new(), expected: self.to_string(), seen, offset: None };
+        let holds = match (self, seen) {
+            (Self::Equals(Value::Bytes(wanted)), Value::Bytes(bytes))
+                if wanted != bytes && wanted.len() > 64 =>
+            {
+                let offset = wanted.iter().zip(bytes).take_while(|(a, b)| a == b).count();
+                let seen = format!("{} bytes, which differ from byte {offset}", bytes.len());
+                return Err(Mismatch {
+                    offset: Some(offset),
+                    expected: format!("the {} bytes sent", wanted.len()),
+                    ..differs(seen)
+                });
+            }
+            (Self::Equals(wanted), _) => wanted.stands_for(seen),
+            (Self::Items(wanted), _) if wanted.len() == seen.items().len() => {
+                let mut pairs = wanted.iter().zip(seen.items()).enumerate();
+                return pairs.try_for_each(|(at, (wanted, item))| {
+                    wanted.check(item).map_err(|m| m.inside(&at.to_string()))
+                });
+            }
+            (Self::Fields(fields), Value::Map(_)) => return check_fields(fields, |name| seen.member(name)),
+            (Self::All(tests), _) => return tests.iter().try_for_each(|test| test.check(seen)),
+            (Self::AnyOf(choices), _) => choices.iter().any(|choice| choice.accepts(seen)),
+            (Self::Not(inner), _) => !inner.accepts(seen),
+            (Self::Min(bound), _) => number(seen).is_some_and(|number| number >= *bound),
+            (Self::Max(bound), _) => number(seen).is_some_and(|number| number <= *bound),
+            (Self::Present(wanted), _) => *wanted != seen.is_null(),
+            (Self::Length(inner), _) => {
+                return inner.check(&seen.member("length")).map_err(|m| m.inside("length"));
+            }
+            (Self::Matches(regex), _) => seen.as_bytes().is_some_and(|bytes| regex.is_match(&bytes)),
+            (Self::Contains(inner), _) => match (&**inner, seen) {
+                (Self::Equals(Value::Bytes(part)), Value::Bytes(bytes)) => {
+                    part.is_empty() || bytes.windows(part.len()).any(|window| window == &part[..])
+                }
+                _ => seen.items().iter().any(|item| inner.accepts(item)),
+            },
+            (Self::Json(fields), Value::Bytes(bytes)) => {
+                let json = serde_json::from_slice(bytes)
+                    .map_err(|error| differs(format!("{seen}, which is not JSON: {error}")))?;
+                let json = Value::from_json(json);
+                return check_fields(fields, |path| {
+                    path.split('.').fold(json.clone(), |value, part| value.member(part))
+                });
+            }
+            (Self::Jpeg, Value::Bytes(bytes)) => {
+                return decode_jpeg(bytes).map_err(|why| differs(format!("{} bytes: {why}", bytes.len())));
+            }
+            _ => false,
+        };
+        if holds { Ok(()) } else { Err(differs(seen.to_string())) }
+    }
+}
+
+fn check_fields(fields: &[(String, Matcher)], get: impl Fn(&str) -> Value) -> Result<(), Mismatch> {
+    fields
+        .iter()
+        .try_for_each(|(name, matcher)| matcher.check(&get(name)).map_err(|mismatch| mismatch.inside(name)))
+}
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_int().map(|number| number as f64).or_else(|| value.as_str()?.parse().ok())
+}
+
+pub(super) fn regex(value: &Value) -> Result<Regex, InputError> {
+    let text = value
+        .as_bytes()
+        .ok_or_else(|| InputError::new(format!("a regular expression is needed here, not {value}")))?;
+    Regex::new(&String::from_utf8_lossy(&text)).map_err(|error| InputError::new(error.to_string()))
+}
+
+fn decode_jpeg(bytes: &[u8]) -> Result<(), String> {
+    use zune_jpeg::zune_core::{bytestream::ZCursor, options::DecoderOptions};
+    // Cameras may pad the buffer with zeros.
+    if !bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)].ends_with(&[0xff, 0xd9])
+    {
+        return Err("the JPEG end marker is missing".into());
+    }
+    let options = DecoderOptions::default().set_strict_mode(true).set_max_width(8192).set_max_height(8192);
+    zune_jpeg::JpegDecoder::new_with_options(ZCursor::new(bytes), options)
+        .decode()
+        .map(drop)
+        .map_err(|error| error.to_string())
+}
+
+impl fmt::Display for Matcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Equals(value) => write!(f, "{value}"),
+            Self::Items(items) => write!(f, "[{}]", items.iter().format(", ")),
+            Self::Fields(fields) => write!(f, "{{{}}}", show_fields(fields)),
+            Self::All(tests) => write!(f, "{}", tests.iter().format(" and ")),
+            Self::AnyOf(choices) => write!(f, "{}", choices.iter().format(" or ")),
+            Self::Not(inner) => write!(f, "not {inner}"),
+            Self::Min(bound) => write!(f, "at least {bound}"),
+            Self::Max(bound) => write!(f, "at most {bound}"),
+            Self::Present(wanted) => f.write_str(if *wanted { "present" } else { "absent" }),
+            Self::Length(inner) => write!(f, "of length {inner}"),
+            Self::Matches(regex) => write!(f, "matching /{regex}/"),
+            Self::Contains(inner) => write!(f, "containing {inner}"),
+            Self::Json(fields) => write!(f, "JSON with {{{}}}", show_fields(fields)),
+            Self::Jpeg => f.write_str("a valid JPEG"),
+        }
+    }
+}
+
+fn show_fields(fields: &[(String, Matcher)]) -> String {
+    let show = |(name, matcher): &(String, Matcher)| match name.as_str() {
+        "password" | "auth_data" => format!("{name}=…"),
+        _ => format!("{name}={matcher}"),
+    };
+    fields.iter().map(show).join(" ")
+}
+
+/// A type of packet, and the fields of it that matter.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub kind: Kind,
+    pub fields: Vec<(String, Matcher)>,
+}
+
+impl Pattern {
+    pub fn any(kind: Kind) -> Self {
+        Self { kind, fields: Vec::new() }
+    }
+
+    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
+        self.fields.push((name.to_owned(), Matcher::Equals(value.into())));
+        self
+    }
+
+    /// From `pingresp` or `{ publish: { … } }`.
+    pub fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
+        kind_and_fields(value).and_then(|(kind, fields)| Self::new(kind, fields, version))
+    }
+
+    pub fn new(kind: Kind, fields: &Value, version: Version) -> Result<Self, InputError> {
+        let mut map = field_map(kind, fields)?;
+        let matchable = field_names(kind)
+            .filter(|name| !matches!(*name, "length_bytes" | "truncate" | "properties_length"));
+        if let Some(name) = map.keys().find(|name| !matchable.clone().any(|known| known == *name)) {
+            return Err(InputError::unknown(&format!("{kind} field"), name, matchable));
+        }
+        if let (Kind::Subscribe, Some(Value::List(filters))) = (kind, map.get_mut("filters")) {
+            for filter in filters.iter_mut().filter(|filter| matches!(filter, Value::Bytes(_))) {
+                *filter = Value::map([("filter", filter.clone())]);
+            }
+        }
+        if version == Version::V311 {
+            let keeps_codes = matches!(kind, Kind::Connack | Kind::Suback);
+            map.retain(|name, _| name != "properties" && (keeps_codes || !name.starts_with("code")));
+            if let Some(Value::Map(will)) = map.get_mut("will") {
+                will.shift_remove("properties");
+            }
+        }
+        let fields = Matcher::fields(&Value::Map(map))?;
+        fields.iter().try_for_each(|(name, matcher)| check_names(name, matcher))?;
+        Ok(Self { kind, fields })
+    }
+
+    pub fn check(&self, packet: &Packet) -> Result<(), Mismatch> {
+        if packet.kind != self.kind {
+            return Err(Mismatch {
+                path: "type".into(),
+                expected: self.kind.to_string(),
+                seen: packet.kind.to_string(),
+                offset: None,
+            });
+        }
+        check_fields(&self.fields, |name| packet.get(name)).map_err(|mismatch| match mismatch.path.as_str() {
+            "password" | "properties.auth_data" => {
+                Mismatch { expected: "as given".into(), seen: "another".into(), ..mismatch }
+            }
+            _ => mismatch,
+        })
+    }
+
+    pub fn accepts(&self, packet: &Packet) -> bool {
+        packet.kind == self.kind
+            && self.fields.iter().all(|(name, matcher)| matcher.accepts(&packet.get(name)))
+    }
+
+    /// The same fields, in a value that is not a packet: a message that an agent reports.
+    pub fn check_value(&self, value: &Value) -> Result<(), Mismatch> {
+        check_fields(&self.fields, |name| value.member(name))
+    }
+}
+
+/// A misspelt name would read as "absent", and a test for absence would then never fail.
+fn check_names(field: &str, matcher: &Matcher) -> Result<(), InputError> {
+    match matcher {
+        Matcher::Fields(fields) => {
+            let known: Vec<&str> = match field {
+                "properties" => property::ALL.iter().map(|definition| definition.name).collect(),
+                "will" => vec!["topic", "payload", "qos", "retain", "properties"],
+                "filters" => {
+                    vec!["filter", "qos", "no_local", "retain_as_published", "retain_handling", "options"]
+                }
+                _ => TESTS.to_vec(),
+            };
+            fields.iter().try_for_each(|(name, inner)| match known.contains(&name.as_str()) {
+                true => check_names(name, inner),
+                false => Err(InputError::unknown(&format!("part of `{field}`"), name, known.iter().copied())),
+            })
+        }
+        Matcher::Items(inner) | Matcher::All(inner) | Matcher::AnyOf(inner) => {
+            inner.iter().try_for_each(|inner| check_names(field, inner))
+        }
+        Matcher::Not(inner) | Matcher::Contains(inner) => check_names(field, inner),
+        _ => Ok(()),
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.fields.is_empty() {
+            true => write!(f, "{}", self.kind),
+            false => write!(f, "{} {}", self.kind, show_fields(&self.fields)),
+        }
+    }
+}

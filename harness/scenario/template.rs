@@ -1,0 +1,146 @@
+//! A YAML value with `$names`, `$(expressions)` and parts that depend on the version, ready to be filled in.
+
+use indexmap::IndexMap;
+
+use super::expr::Expr;
+use super::generate;
+use super::scope::Scope;
+use super::yaml::{Content, Entry, Node};
+use crate::error::{InputError, Location};
+use crate::wire::{Value, Version};
+
+#[derive(Clone, Debug)]
+pub enum Template {
+    Constant(Value),
+    /// One part keeps its type; several are joined as text.
+    Text(Location, Vec<Expr>),
+    List(Vec<Template>),
+    Map(Location, Vec<(String, Template)>),
+    ByVersion(Vec<(Version, Template)>),
+}
+
+/// The entries of a map such as `{ 3.1.1: a, 5: b }`.
+pub(super) fn by_version(node: &Node) -> Option<Vec<(Version, &Node)>> {
+    match &node.content {
+        Content::Map(entries) if !entries.is_empty() => {
+            entries.iter().map(|entry| Some((entry.key.parse().ok()?, &entry.value))).collect()
+        }
+        _ => None,
+    }
+}
+
+impl Template {
+    pub fn compile(node: &Node) -> Result<Self, InputError> {
+        if let Some(choices) = by_version(node) {
+            let choices = choices.into_iter().map(|(version, node)| Ok((version, Self::compile(node)?)));
+            return choices.collect::<Result<_, _>>().map(Self::ByVersion);
+        }
+        Ok(match &node.content {
+            Content::Null => Self::Constant(Value::Null),
+            Content::Text(text) if !text.contains('$') => Self::Constant(Value::text(text)),
+            Content::Text(text) => {
+                Self::Text(node.at.clone(), parts(text).map_err(|error| error.located(&node.at))?)
+            }
+            Content::List(items) => Self::List(items.iter().map(Self::compile).collect::<Result<_, _>>()?),
+            Content::Map(entries) => Self::Map(node.at.clone(), Self::compile_entries(entries)?),
+        })
+    }
+
+    pub fn compile_entries<'a>(
+        entries: impl IntoIterator<Item = &'a Entry>,
+    ) -> Result<Vec<(String, Self)>, InputError> {
+        entries.into_iter().map(|entry| Ok((entry.key.clone(), Self::compile(&entry.value)?))).collect()
+    }
+
+    /// None if it has no entry for that version.
+    pub fn under(&self, version: Version) -> Option<&Self> {
+        match self {
+            Self::ByVersion(choices) => choices.iter().find(|(of, _)| *of == version)?.1.under(version),
+            other => Some(other),
+        }
+    }
+
+    pub fn eval(&self, scope: &Scope) -> Result<Value, InputError> {
+        let version = scope.version;
+        match self {
+            Self::Constant(value) => Ok(value.clone()),
+            Self::Text(at, parts) => {
+                let values = parts.iter().map(|part| part.eval(scope)).collect::<Result<Vec<_>, _>>();
+                let joined = values.and_then(|mut values| match values.len() {
+                    1 => Ok(values.remove(0)),
+                    _ => generate::concatenate(&values),
+                });
+                joined.map_err(|error| error.located(at))
+            }
+            Self::List(items) => {
+                let items = items.iter().filter_map(|item| item.under(version));
+                items.map(|item| item.eval(scope)).collect::<Result<_, _>>().map(Value::List)
+            }
+            Self::Map(at, entries) => {
+                let mut map = IndexMap::with_capacity(entries.len());
+                for (key, value) in entries {
+                    if let Some(value) = value.under(version) {
+                        map.insert(key.clone(), value.eval(scope)?);
+                    }
+                }
+                generate::resolve(map, scope.rehearsal).map_err(|error| error.located(at))
+            }
+            Self::ByVersion(_) => self.under(version).map_or(Ok(Value::Null), |choice| choice.eval(scope)),
+        }
+    }
+}
+
+fn parts(text: &str) -> Result<Vec<Expr>, InputError> {
+    let (mut parts, mut literal, mut rest) = (Vec::new(), String::new(), text);
+    while let Some((before, after)) = rest.split_once('$') {
+        literal.push_str(before);
+        let name = leading_name(after);
+        let (expr, taken) = if after.starts_with('(') {
+            let end = closing_parenthesis(after)?;
+            (Expr::parse(&after[1..end])?, end + 1)
+        } else if after.starts_with('{') {
+            return Err(
+                InputError::new("`${` means nothing here").help("write $name, or an expression as $(…)")
+            );
+        } else if name.is_empty() || name == "share" {
+            literal.push('$');
+            rest = after.strip_prefix('$').unwrap_or(after);
+            continue;
+        } else {
+            (Expr::name(name), name.len())
+        };
+        if !literal.is_empty() {
+            parts.push(Expr::Literal(Value::text(std::mem::take(&mut literal))));
+        }
+        parts.push(expr);
+        rest = &after[taken..];
+    }
+    literal.push_str(rest);
+    parts.extend((!literal.is_empty()).then(|| Expr::Literal(Value::text(literal))));
+    Ok(parts)
+}
+
+/// A name starts in lower case, which leaves `$SYS` alone, and does not end in a full stop.
+fn leading_name(text: &str) -> &str {
+    if !text.starts_with(|first: char| first.is_ascii_lowercase()) {
+        return "";
+    }
+    let end = text.find(|next: char| !next.is_ascii_alphanumeric() && next != '_' && next != '.');
+    let name = &text[..end.unwrap_or(text.len())];
+    name.split("..").next().unwrap_or(name).trim_end_matches('.')
+}
+
+fn closing_parenthesis(text: &str) -> Result<usize, InputError> {
+    let (mut depth, mut in_quotes) = (0, false);
+    for (at, character) in text.char_indices() {
+        match character {
+            '\'' => in_quotes = !in_quotes,
+            '(' if !in_quotes => depth += 1,
+            ')' if !in_quotes && depth == 1 => return Ok(at),
+            ')' if !in_quotes => depth -= 1,
+            _ => {}
+        }
+    }
+    Err(InputError::new("`$(` is never closed")
+        .help("inside { } or [ ], put quotes around an expression that has a comma"))
+}
