@@ -1,5 +1,7 @@
 //! The command line: one module for each subcommand.
 
+mod camera;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -18,10 +20,15 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was i
     or requirement was not met; 2 bad arguments or input files, or no case judged; 3 a rig fault.";
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Run the virtual camera as a process, with its console on standard input and output
+    Camera(camera::Args),
+}
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
-    match command {}
+    match command {
+        Command::Camera(args) => camera::main(args),
+    }
 }
 
 pub fn main() -> ExitCode {

@@ -1,6 +1,7 @@
 //! Control of a device: its console and agent, flashing, reset and power.
 
 pub mod agent;
+pub mod camera_host;
 mod control;
 mod driver;
 mod labgrid;

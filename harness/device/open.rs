@@ -109,7 +109,7 @@ impl Device {
                 return Ok(());
             }
             Some(Console::Virtual(_)) => {
-                self.console = Some(open_virtual_camera(&board, sink)?);
+                self.console = Some(super::camera_host::open(&board, sink));
                 return Ok(());
             }
             Some(Console::Serial(path)) => Address::Path(path.clone()),
@@ -141,10 +141,6 @@ impl Device {
         };
         Ok(self.probe.insert(probe).as_mut())
     }
-}
-
-fn open_virtual_camera(_board: &Board, _sink: Sink) -> Result<Box<dyn Driver>, RigError> {
-    Err(RigError::new("this build has no virtual camera"))
 }
 
 async fn open_probe(_board: &Board, _sink: Sink) -> Result<Box<dyn Driver>, RigError> {

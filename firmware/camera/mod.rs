@@ -1,0 +1,92 @@
+//! The camera's firmware: an MQTT client, the agent and a small application, for any [`Board`].
+//!
+//! It needs neither `std` nor an allocator, and shares no code with the harness that judges it.
+//! The harness and the Cortex-M crate each include this folder as a module.
+
+mod agent;
+mod app;
+mod board;
+mod client;
+mod data;
+mod link;
+mod list;
+mod picture;
+
+use agent::Agent;
+use app::App;
+pub use app::Settings;
+pub use board::{Board, Closed};
+pub use client::Version;
+use link::Link;
+use list::List;
+
+const _: () = assert!(size_of::<Camera>() <= 64 * 1024, "the camera must fit 64 KiB of RAM");
+
+/// The longest command, and its carriage return.
+const LONGEST_LINE: usize = 1025;
+
+pub struct Camera {
+    link: Link,
+    /// None in release mode.
+    agent: Option<Agent>,
+    /// While it runs, it has the client.
+    app: Option<App>,
+    line: List<u8, LONGEST_LINE>,
+    firmware: app::Name,
+}
+
+impl Camera {
+    /// Boots into the agent. None if the firmware's version is over 128 bytes.
+    pub fn with_agent(board: &mut impl Board, firmware: &str) -> Option<Self> {
+        Self::new(firmware, Some(Agent::start(board)), None)
+    }
+
+    /// Boots into the application, with the agent off. None if a name is over 128 bytes.
+    pub fn release(board: &mut impl Board, firmware: &str, settings: &Settings) -> Option<Self> {
+        Self::new(firmware, None, Some(App::start(board, firmware, settings).ok()?))
+    }
+
+    fn new(firmware: &str, agent: Option<Agent>, app: Option<App>) -> Option<Self> {
+        Some(Self {
+            link: Link::default(),
+            agent,
+            app,
+            line: List::default(),
+            firmware: app::name(firmware).ok()?,
+        })
+    }
+
+    /// Takes bytes from the console.
+    pub fn input(&mut self, board: &mut impl Board, bytes: &[u8]) {
+        for &byte in bytes {
+            if byte != b'\n' {
+                // A command that is cut off here fails its checksum.
+                let _ = self.line.push(byte);
+                continue;
+            }
+            self.poll(board);
+            let line = core::mem::take(&mut self.line);
+            match (line.iter().position(|&byte| byte == b'@'), &mut self.app) {
+                (Some(start), _) => self.command(board, line[start..].trim_ascii_end()),
+                (None, Some(app)) => app.console(board, line.trim_ascii()),
+                (None, None) => {}
+            }
+        }
+    }
+
+    /// Does a bounded amount of work, and returns the time by which it must be called again.
+    /// It must also be called after `input`, and when the socket has news.
+    pub fn poll(&mut self, board: &mut impl Board) -> Option<u64> {
+        let (moved, wake) = match (&mut self.app, &mut self.agent) {
+            (Some(app), _) => (self.link.poll(board, app), Some(app.poll(board, &mut self.link))),
+            (None, Some(agent)) => (self.link.poll(board, agent), agent.poll(board, &mut self.link)),
+            (None, None) => (false, None),
+        };
+        if moved { Some(0) } else { wake.into_iter().chain(self.link.client.deadline()).min() }
+    }
+
+    /// Whether room to send, and whether bytes to read, count as news of the socket.
+    pub fn interests(&self) -> (bool, bool) {
+        (self.link.client.has_output(), self.link.client.wants_input())
+    }
+}
