@@ -283,7 +283,7 @@ class Agent:
             raise Failure("unsupported", "the client does not speak this version")
         if args.flag("tls"):
             self.need("tls")
-        client_id = args.written("client_id")
+        client_id = args.written("client_id") or b""
         again, self.client_id = client_id == self.client_id, client_id
         self.ping_every = args.number("keepalive") * 500 if self.pings_for_client() else 0
         self.pinged = self.platform.now()

@@ -1,4 +1,5 @@
 //! Tests against real peers. Each is ignored until `fixtures/lab/run` has installed them.
 
+mod agents;
 mod repl;
 mod support;
