@@ -1,6 +1,11 @@
 //! The command line: one module for each subcommand.
 
 mod camera;
+mod diff;
+mod merge;
+mod report;
+mod snapshots;
+mod waive;
 
 use std::process::ExitCode;
 
@@ -23,11 +28,26 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was i
 enum Command {
     /// Run the virtual camera as a process, with its console on standard input and output
     Camera(camera::Args),
+    /// Compare two runs: what newly fails, was fixed, is no longer tested, or changed on the wire
+    Diff(diff::Args),
+    /// Join the shards of a run
+    Merge(merge::Args),
+    /// Write a run's outputs again, combine runs, or show them side by side
+    Report(report::Args),
+    /// Show, accept or reject changed snapshots
+    Snapshots(snapshots::Args),
+    /// Write waivers for the failures of a run
+    Waive(waive::Args),
 }
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
     match command {
         Command::Camera(args) => camera::main(args),
+        Command::Diff(args) => diff::main(args),
+        Command::Merge(args) => merge::main(args),
+        Command::Report(args) => report::main(args),
+        Command::Snapshots(args) => snapshots::main(args),
+        Command::Waive(args) => waive::main(args),
     }
 }
 

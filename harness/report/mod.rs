@@ -1,7 +1,36 @@
 //! Everything that consumes a run's events.
 
+mod args;
+mod causes;
+pub mod combine;
+pub mod diff;
+mod document;
+pub mod gate;
+pub mod html;
+mod journal;
+mod junit;
+pub mod markdown;
 pub mod model;
+pub mod outputs;
+mod overview;
+pub mod pcapng;
+mod profile;
+mod progress;
+mod recorder;
+mod redact;
+mod requirement;
+pub mod snapshot;
+mod statements;
+pub mod terminal;
+pub mod text;
 pub mod timeline;
+mod traffic;
+mod trim;
+pub mod waiver;
 
+pub use args::{CompareArgs, GateArgs, OutputArgs, SnapshotMode};
+pub use document::{Outcome, Report, Run};
 pub use model::*;
+pub use recorder::Recorder;
+pub use statements::{RuleResult, Standing};
 pub use timeline::*;

@@ -70,6 +70,19 @@ pub enum Happening {
     },
 }
 
+impl Happening {
+    /// The words of an event that is not traffic.
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Console { text }
+            | Self::Command { text }
+            | Self::Agent { text }
+            | Self::Action { text } => Some(text),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Closing {
@@ -85,14 +98,14 @@ pub struct Frame {
     pub bytes: Bytes,
     /// The length on the wire.
     pub length: usize,
-    /// Present when `bytes` was cut short.
+    /// Of a PUBLISH whose payload was cut short.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub sha256: Option<String>,
+    pub payload_sha256: Option<String>,
 }
 
 impl Frame {
     pub fn whole(bytes: Bytes) -> Self {
-        Self { length: bytes.len(), bytes, sha256: None }
+        Self { length: bytes.len(), bytes, payload_sha256: None }
     }
 }
 

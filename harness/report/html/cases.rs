@@ -1,0 +1,196 @@
+//! The cases as the page's script reads them. Whatever repeats is stored once and referred to by index.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use bytes::Bytes;
+use indexmap::IndexSet;
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::report::causes::faults;
+use crate::report::document::Report;
+use crate::report::model::{CaseResult, Verdict};
+use crate::report::text::{printable, shell_line};
+use crate::report::timeline::{Closing, Frame, Happening};
+use crate::spec::Role;
+use crate::wire::{self, Side, Version};
+
+/// A frame of junk can decode into hundreds of fields.
+const MOST_FIELDS: usize = 64;
+
+/// An index into `Data::texts`.
+type Text = usize;
+
+#[derive(Default, Serialize)]
+struct Data<'a> {
+    texts: IndexSet<String>,
+    /// A field's name, its size in bytes and its meaning. A packet's fields follow each other without a gap.
+    fields: IndexSet<(Text, usize, Text)>,
+    /// A packet's label, its bytes in base64, its length on the wire and its fields.
+    packets: Vec<(Text, String, usize, Vec<usize>)>,
+    /// Lists of rules.
+    lists: IndexSet<Vec<Text>>,
+    /// The start of the command that repeats a case, by subject.
+    repeat: HashMap<&'a str, String>,
+    cases: Vec<Case>,
+    #[serde(skip)]
+    known: HashMap<(&'a Bytes, usize, Version), usize>,
+}
+
+#[derive(Serialize)]
+struct Case {
+    id: String,
+    verdict: Verdict,
+    role: Role,
+    mqtt: Version,
+    /// Its subject, scenario, title, source, reason and marks.
+    about: [Text; 6],
+    /// Its id as a shell word, if that differs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    word: Option<String>,
+    ms: u64,
+    cites: usize,
+    rules: usize,
+    /// A connection's name, its transport and the subject's end.
+    links: Vec<(Text, Text, Option<Side>)>,
+    /// The time, a letter for the kind, the connection, 1 if the broker acted, and a packet or a text.
+    events: Vec<(u64, char, usize, u8, usize)>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    findings: Vec<Finding>,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    verdict: Verdict,
+    /// Its rules, symptom, expected, seen and waiver.
+    about: [Text; 5],
+    evidence: Option<crate::report::model::Evidence>,
+}
+
+pub fn data(report: &Report) -> String {
+    let mut data = Data::default();
+    for subject in &report.subjects {
+        data.repeat.extend(report.repeat_prefix(&subject.name).map(|prefix| (subject.name.as_str(), prefix)));
+    }
+    data.cases = report.cases.iter().map(|case| data.case(report, case)).collect();
+    serde_json::to_string(&data).expect("plain data")
+}
+
+impl<'a> Data<'a> {
+    fn text(&mut self, text: &str) -> Text {
+        let text = printable(text);
+        self.texts.get_index_of(&*text).unwrap_or_else(|| self.texts.insert_full(text.into_owned()).0)
+    }
+
+    fn list<'b>(&mut self, rules: impl Iterator<Item = &'b crate::spec::Rule>) -> usize {
+        let list = rules.map(|rule| self.text(rule.as_str())).collect();
+        self.lists.insert_full(list).0
+    }
+
+    fn case(&mut self, report: &Report, case: &'a CaseResult) -> Case {
+        let attempts = case.attempts.iter().map(|verdict| verdict.as_str()).join(", ");
+        let marks = (case.waived.then(|| "waived".to_owned()).into_iter())
+            .chain(case.flaky.then(|| "flaky".into()))
+            .chain((!attempts.is_empty()).then(|| format!("attempts: {attempts}")))
+            .chain(case.board.iter().map(|board| format!("board {board}")))
+            .chain(
+                case.measurements
+                    .iter()
+                    .map(|(name, value)| format!("{name} {}", (value * 10.0).round() / 10.0)),
+            )
+            .join(" · ");
+        let source = case.source.as_ref().map(ToString::to_string).unwrap_or_default();
+        let reason = case.reason.as_deref().unwrap_or_default();
+        let findings = faults(case).map(|finding| {
+            let waiver = report.waiver_for(case, finding).map_or("", |waiver| &waiver.reason);
+            let about = [
+                &finding.rules.iter().join(", "),
+                &finding.symptom,
+                &finding.expected,
+                &finding.seen,
+                waiver,
+            ];
+            Finding {
+                verdict: finding.verdict,
+                about: about.map(|it| self.text(it)),
+                evidence: finding.evidence.clone(),
+            }
+        });
+        let findings = findings.collect();
+        let found = case.findings.iter().flat_map(|finding| &finding.rules);
+        Case {
+            id: case.id.clone(),
+            verdict: case.verdict,
+            role: case.role,
+            mqtt: case.mqtt,
+            about: [&case.subject, &case.scenario, &case.title, &source, reason, &marks]
+                .map(|it| self.text(it)),
+            word: Some(shell_line([&case.id])).filter(|word| *word != case.id),
+            ms: case.duration_ms,
+            cites: self.list(case.cites.iter()),
+            rules: self.list(case.monitored.iter().chain(found)),
+            links: case
+                .connections
+                .iter()
+                .map(|it| (self.text(&it.name), self.text(&it.transport), it.subject))
+                .collect(),
+            events: case.timeline.iter().map(|event| self.event(case, event.at_us, &event.what)).collect(),
+            findings,
+        }
+    }
+
+    fn event(&mut self, case: &CaseResult, at: u64, what: &'a Happening) -> (u64, char, usize, u8, usize) {
+        let by_broker = |side: &Side| u8::from(*side == Side::Server);
+        match what {
+            Happening::Open { connection } => (at, 'o', *connection, 0, 0),
+            Happening::Packet { connection, from, frame }
+            | Happening::Fragment { connection, from, frame } => {
+                let version = case.connections.get(*connection).map_or(case.mqtt, |link| link.mqtt);
+                let kind = if matches!(what, Happening::Packet { .. }) { 'p' } else { 'b' };
+                (at, kind, *connection, by_broker(from), self.packet(frame, version))
+            }
+            Happening::Close { connection, by, how } => {
+                (at, if *how == Closing::Fin { 'f' } else { 'r' }, *connection, by_broker(by), 0)
+            }
+            Happening::Console { text } => (at, 'l', 0, 0, self.text(text)),
+            Happening::Command { text } => (at, 'c', 0, 0, self.text(text)),
+            Happening::Agent { text } => (at, 'a', 0, 0, self.text(text)),
+            Happening::Action { text } => (at, 'h', 0, 0, self.text(text)),
+        }
+    }
+
+    fn packet(&mut self, frame: &'a Frame, version: Version) -> usize {
+        let key = (&frame.bytes, frame.length, version);
+        if let Some(&index) = self.known.get(&key) {
+            return index;
+        }
+        let decoded = wire::explain(&frame.bytes, version);
+        let is_cut = frame.bytes.len() < frame.length;
+        let label = match (&decoded.flaw, decoded.packet.to_string()) {
+            (_, label) if is_cut => {
+                format!("{} ({} bytes)", label.split(" payload=").next().unwrap_or_default(), frame.length)
+            }
+            (Some(flaw), _) => format!("{}: {flaw}", decoded.packet.kind),
+            (None, label) => label,
+        };
+        let fields = decoded.fields.chunk_by(|_, next| next.depth > 0).take(MOST_FIELDS).map(|group| {
+            let bits = group.iter().filter(|part| part.bits.is_some() && part.name != "type");
+            let bits = bits.map(|part| format!(", {} {}", part.name, part.meaning));
+            let meaning: String = [group[0].meaning.clone()].into_iter().chain(bits).collect();
+            let field = match group[0].name.as_str() {
+                "payload" if is_cut => ("payload", &format!("{} bytes", frame.length - group[0].range.start)),
+                "unreadable" if is_cut => ("cut short", &String::new()),
+                name => (name, &meaning),
+            };
+            let field = (self.text(field.0), group[0].range.len(), self.text(field.1));
+            self.fields.insert_full(field).0
+        });
+        let fields = fields.collect();
+        let label = self.text(&label);
+        self.packets.push((label, BASE64_STANDARD.encode(&frame.bytes), frame.length, fields));
+        self.known.insert(key, self.packets.len() - 1);
+        self.packets.len() - 1
+    }
+}

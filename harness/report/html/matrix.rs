@@ -1,0 +1,100 @@
+//! The statement matrix and the coverage cards, laid out for the templates.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use crate::report::document::Report;
+use crate::report::statements::{Coverage, RuleResult, Standing};
+use crate::spec::{Level, Role, catalogue};
+use crate::wire::Version;
+
+#[derive(Serialize)]
+pub struct Card<'a> {
+    run: &'a str,
+    role: Role,
+    mqtt: Version,
+    judged: usize,
+    applicable: usize,
+    counts: Vec<(Standing, usize)>,
+    cells: Vec<(&'a str, Standing)>,
+}
+
+pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
+    let cards = Coverage::of(report).map(|coverage| Card {
+        run,
+        role: coverage.role,
+        mqtt: coverage.mqtt,
+        judged: coverage.judged(),
+        applicable: coverage.applicable(),
+        counts: Standing::ALL[..6].iter().map(|&standing| (standing, coverage.count(standing))).collect(),
+        cells: (coverage.statements.iter().map(|statement| (statement.id.as_str(), statement.verdict)))
+            .filter(|(_, verdict)| *verdict != Standing::NotApplicable)
+            .collect(),
+    });
+    cards.collect()
+}
+
+/// One version's statements, with a column for each run and role.
+#[derive(Serialize)]
+pub struct Table<'a> {
+    mqtt: Version,
+    columns: Vec<(&'a str, Role)>,
+    chapters: Vec<(String, Vec<Row<'a>>)>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    id: &'a str,
+    summary: &'a str,
+    level: Option<Level>,
+    cells: Vec<Option<&'a RuleResult>>,
+    /// Two runs gave one role different verdicts.
+    differs: bool,
+}
+
+pub fn tables<'a>(runs: &[(&'a str, &'a Report)]) -> Vec<Table<'a>> {
+    Version::ALL.into_iter().map(|mqtt| table(runs, mqtt)).filter(|table| !table.columns.is_empty()).collect()
+}
+
+fn table<'a>(runs: &[(&'a str, &'a Report)], mqtt: Version) -> Table<'a> {
+    let (mut columns, mut results) = (Vec::new(), Vec::new());
+    for (role, &(label, report)) in [Role::Broker, Role::Device].into_iter().cartesian_product(runs) {
+        let own = report
+            .statements
+            .iter()
+            .chain(&report.other_rules)
+            .filter(|it| (it.role, it.mqtt) == (role, mqtt));
+        let by_id: HashMap<&str, &RuleResult> = own.map(|result| (result.id.as_str(), result)).collect();
+        if !by_id.is_empty() {
+            columns.push((label, role));
+            results.push(by_id);
+        }
+    }
+    let row = |id, summary, level| {
+        let cells: Vec<Option<&RuleResult>> = results.iter().map(|by_id| by_id.get(id).copied()).collect();
+        let verdicts = columns.iter().zip(&cells).map(|((_, role), cell)| (role, cell.map(|it| it.verdict)));
+        let differs = !verdicts.dedup().map(|(role, _)| role).all_unique();
+        Row { id, summary, level, cells, differs }
+    };
+    let mut chapters: Vec<(String, Vec<Row>)> = Vec::new();
+    let chapter = |statement: &catalogue::Statement| catalogue::chapter(mqtt, &statement.section);
+    for statements in catalogue::statements(mqtt).chunk_by(|a, b| chapter(a).starts == chapter(b).starts) {
+        let catalogue::Chapter { starts, title } = chapter(&statements[0]);
+        let rows = statements.iter().map(|it| row(it.id.as_str(), it.summary.as_str(), Some(it.level)));
+        chapters.push((format!("{starts} {title}"), rows.collect()));
+    }
+
+    let unnumbered = results.iter().flat_map(HashMap::keys).filter(|id| catalogue::find(mqtt, id).is_none());
+    let others = unnumbered.sorted().dedup().map(|&id| {
+        let mut cases = runs.iter().flat_map(|(_, report)| &report.cases);
+        let first = cases.find(|case| case.mqtt == mqtt && case.cites.iter().any(|rule| rule.as_str() == id));
+        row(id, first.map_or("", |case| &case.title), None)
+    });
+    let others = others.collect_vec();
+    if !others.is_empty() {
+        chapters.push(("Rules without a number, promises and advice".into(), others));
+    }
+    Table { mqtt, columns, chapters }
+}

@@ -1,0 +1,99 @@
+//! The Markdown forms of a run and of a diff, short enough for a comment on a pull request.
+
+use itertools::Itertools;
+
+use super::causes::Cause;
+use super::diff::Diff;
+use super::document::Report;
+use super::overview::{self, Facts, Notice};
+use super::statements::{Coverage, Standing};
+use super::terminal::{Verbosity, list, plain};
+use super::text::printable;
+
+/// A code span, in which nothing is markup, a link or a mention.
+fn code(text: &str) -> String {
+    let text = printable(text);
+    let fence = "`".repeat(longest_fence(&text) + 1);
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{fence}{padding}{text}{padding}{fence}")
+}
+
+fn block(painted: &str) -> String {
+    let text = plain(painted);
+    let fence = "`".repeat(longest_fence(&text).max(2) + 1);
+    format!("{fence}text\n{}\n{fence}\n", text.trim_matches('\n'))
+}
+
+fn longest_fence(text: &str) -> usize {
+    text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
+}
+
+fn notices(notices: &[Notice]) -> String {
+    notices.iter().map(|notice| format!("- **{}**: {}\n", notice.label, code(&notice.text))).collect()
+}
+
+fn facts(facts: Facts) -> String {
+    let label =
+        |name: &str| name.replace(|character: char| !character.is_alphanumeric() && character != '-', " ");
+    facts.iter().map(|(name, value)| format!("{} {}", label(name), code(value))).join(", ")
+}
+
+fn join(parts: Vec<String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).join("\n")
+}
+
+pub fn summary(report: &Report, causes: &[Cause]) -> String {
+    let headline = overview::headline(report);
+    let subjects = report.subjects.iter().map(|subject| {
+        format!(
+            "- The {} {}: {}\n",
+            subject.role,
+            code(&subject.name),
+            facts(overview::subject_facts(subject))
+        )
+    });
+    let runs = report.runs.iter().map(|run| format!("- The run: {}\n", facts(overview::run_facts(run))));
+    let mut parts = vec![
+        format!("# MQTT conformance of {}\n", code(&overview::title(report))),
+        format!("**{}.** {}.\n", headline.title, headline.text),
+        notices(&overview::notices(report)),
+        "## What was judged\n".into(),
+        subjects.chain(runs).collect(),
+    ];
+    if !report.statements.is_empty() {
+        let mut table = format!("| Role | MQTT | {} |\n", Standing::ALL.map(Standing::as_str).join(" | "));
+        table += &format!("|---|---|{}\n", "--:|".repeat(Standing::ALL.len()));
+        for coverage in Coverage::of(report) {
+            let counts = Standing::ALL.iter().map(|&standing| coverage.count(standing)).join(" | ");
+            table += &format!("| {} | {} | {counts} |\n", coverage.role, coverage.mqtt);
+        }
+        parts.extend(["## Statements\n".into(), table]);
+    }
+    if !causes.is_empty() {
+        parts.extend(["## Findings\n".into(), block(&list(causes, Verbosity::Normal))]);
+    }
+    join(parts)
+}
+
+pub fn diff(diff: &Diff) -> String {
+    let mut parts = vec![
+        format!("# MQTT conformance: {}\n", diff.headline.title.to_lowercase()),
+        format!("From {} to {}: {}.\n", code(&diff.old.label), code(&diff.new.label), diff.headline.text),
+        notices(&diff.notices),
+    ];
+    for (title, body) in diff.parts(Verbosity::Normal) {
+        parts.extend([format!("## {title}\n"), block(&body)]);
+    }
+    join(parts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_leave_its_fence() {
+        assert_eq!(code("a`` <b>\n# c"), "``` a`` <b>\\n# c ```");
+        assert_eq!(block("```\n<b>"), "````text\n```\n<b>\n````\n");
+    }
+}
