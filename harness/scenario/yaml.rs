@@ -85,7 +85,7 @@ fn explain(error: InputError, text: &str) -> InputError {
     let line = text.lines().nth(number.saturating_sub(1)).unwrap_or_default();
     match line {
         _ if error.help.is_some() => error,
-        _ if line.trim_start_matches(' ').starts_with('\t') => {
+        _ if error.message.contains("tab") || line.starts_with('\t') => {
             error.help("indent with spaces: YAML does not allow tabs")
         }
         _ if line.contains('\u{a0}') => error.help("this line has a no-break space; type an ordinary one"),
