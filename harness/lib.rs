@@ -10,6 +10,8 @@ pub mod device;
 #[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
+pub mod link;
+#[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
 pub mod rig;

@@ -1,0 +1,15 @@
+//! TCP, TLS and WebSocket connections that yield whole frames, and can be paced, cut and tampered with.
+
+pub mod certs;
+mod connection;
+mod endpoint;
+pub mod relay;
+mod socket;
+#[cfg(test)]
+mod tests;
+pub mod tls;
+pub mod websocket;
+
+pub use connection::{Arrival, Link, MAX_FRAME, Pace, Signal};
+pub use endpoint::{Acceptor, Endpoint, Handshake, Stream, Transport};
+pub use socket::{bind, bind_narrow};

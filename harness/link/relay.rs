@@ -1,0 +1,233 @@
+//! A relay between clients and a broker, in which a filter decides what crosses. Planted defects and `watch` run in it.
+
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap};
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::connection::{Arrival, Link, Signal};
+use super::endpoint::{Acceptor, Endpoint};
+use super::socket::bind;
+use super::websocket::Quirks;
+use crate::report::Closing;
+use crate::wire::Side;
+
+/// Past this many unwritten bytes the relay stops reading, so a side that never reads costs bounded memory.
+const MAX_UNWRITTEN: usize = 8 << 20;
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Open,
+    Packet {
+        from: Side,
+        frame: Bytes,
+    },
+    /// Bytes that make no frame: those after framing is lost, and an unfinished frame just before its `Closed`.
+    Garbage {
+        from: Side,
+        bytes: Bytes,
+    },
+    /// For the server, also when it could not be reached.
+    Closed {
+        by: Side,
+        how: Closing,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Action {
+    pub connection: usize,
+    pub after: Duration,
+    pub to: Side,
+    pub what: Effect,
+}
+
+#[derive(Clone, Debug)]
+pub enum Effect {
+    Send(Bytes),
+    Close(Closing),
+}
+
+pub trait Filter: Send {
+    /// Nothing crosses unless it is pushed to `out`. Connections are counted from 0.
+    fn on(&mut self, connection: usize, event: Event, out: &mut Vec<Action>);
+
+    /// How the relay's WebSocket listener misbehaves.
+    fn websocket(&self) -> Quirks {
+        Quirks::default()
+    }
+}
+
+/// The action that passes an event on unchanged.
+pub fn forward(connection: usize, event: Event) -> Option<Action> {
+    let (from, what) = match event {
+        Event::Open => return None,
+        Event::Packet { from, frame: bytes } | Event::Garbage { from, bytes } => (from, Effect::Send(bytes)),
+        Event::Closed { by, how } => (by, Effect::Close(how)),
+    };
+    Some(Action { connection, after: Duration::ZERO, to: from.other(), what })
+}
+
+/// It stops when dropped.
+pub struct Relay {
+    address: SocketAddr,
+    websocket_address: SocketAddr,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Relay {
+    /// Takes plain TCP at `listen`, and WebSocket on a free loopback port.
+    pub fn start(listen: SocketAddr, upstream: Endpoint, filter: Box<dyn Filter>) -> io::Result<Self> {
+        let listeners = [bind(listen)?, bind((Ipv4Addr::LOCALHOST, 0).into())?];
+        let (address, websocket_address) = (listeners[0].local_addr()?, listeners[1].local_addr()?);
+        let (sender, arrivals) = mpsc::channel(64);
+        let state = State {
+            upstream: upstream.into(),
+            filter,
+            sender,
+            pairs: HashMap::new(),
+            opened: 0,
+            later: BinaryHeap::new(),
+            held: HashMap::new(),
+            queued: 0,
+        };
+        Ok(Self {
+            address,
+            websocket_address,
+            _task: AbortOnDropHandle::new(tokio::spawn(state.run(listeners, arrivals))),
+        })
+    }
+
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    pub fn websocket_address(&self) -> SocketAddr {
+        self.websocket_address
+    }
+}
+
+struct End {
+    link: Link,
+    /// It has stopped sending, and we have stopped sending to it.
+    finished: [bool; 2],
+    /// Bytes written since the last flush that was asked for, and whether that one is still under way.
+    unflushed: usize,
+    flushing: bool,
+}
+
+struct State {
+    upstream: Arc<Endpoint>,
+    filter: Box<dyn Filter>,
+    sender: mpsc::Sender<Arrival>,
+    /// By `Side`. A link's id is twice its connection's, plus its side.
+    pairs: HashMap<usize, [End; 2]>,
+    opened: usize,
+    later: BinaryHeap<Reverse<(Instant, usize)>>,
+    held: HashMap<usize, Action>,
+    queued: usize,
+}
+
+impl State {
+    async fn run(mut self, [plain, websocket]: [TcpListener; 2], mut arrivals: mpsc::Receiver<Arrival>) {
+        loop {
+            let due = self.later.peek().map(|Reverse((due, _))| *due);
+            tokio::select! {
+                Ok((tcp, _)) = plain.accept() => self.open(tcp, Acceptor::default()),
+                Ok((tcp, _)) = websocket.accept() => {
+                    self.open(tcp, Acceptor { websocket: Some(self.filter.websocket()), ..Acceptor::default() });
+                }
+                Some(arrival) = arrivals.recv() => self.arrive(arrival),
+                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {
+                    if let Some(action) = self.later.pop().and_then(|Reverse((_, key))| self.held.remove(&key)) {
+                        self.act(action);
+                    }
+                }
+            }
+        }
+    }
+
+    fn open(&mut self, tcp: TcpStream, acceptor: Acceptor) {
+        let (connection, upstream) = (self.opened, self.upstream.clone());
+        self.opened += 1;
+        let client = Link::spawn(2 * connection, acceptor.accept(tcp), self.sender.clone());
+        let server =
+            Link::spawn(2 * connection + 1, async move { upstream.dial().await }, self.sender.clone());
+        self.pairs.insert(
+            connection,
+            [client, server].map(|link| End { link, finished: [false; 2], unflushed: 0, flushing: false }),
+        );
+        self.filter(connection, Event::Open);
+    }
+
+    fn arrive(&mut self, arrival: Arrival) {
+        let (connection, from) = (arrival.link / 2, [Side::Client, Side::Server][arrival.link % 2]);
+        let Some(pair) = self.pairs.get_mut(&connection) else { return };
+        let (how, leftover) = match arrival.signal {
+            Signal::Ready(_) | Signal::TextFrame => return,
+            Signal::Frame(frame) => return self.filter(connection, Event::Packet { from, frame }),
+            Signal::Garbage(bytes, _) => return self.filter(connection, Event::Garbage { from, bytes }),
+            Signal::Done => {
+                pair[from as usize].flushing = false;
+                return pair[from.other() as usize].link.set_pace(super::Pace::Free);
+            }
+            Signal::Failed(_) => (Closing::Reset, Bytes::new()),
+            Signal::Closed { how, leftover } => (how, leftover),
+        };
+        pair[from as usize].finished = [true, pair[from as usize].finished[1] || how == Closing::Reset];
+        if !leftover.is_empty() {
+            self.filter(connection, Event::Garbage { from, bytes: leftover });
+        }
+        self.filter(connection, Event::Closed { by: from, how });
+        self.forget_if_finished(connection);
+    }
+
+    fn filter(&mut self, connection: usize, event: Event) {
+        let mut actions = Vec::new();
+        self.filter.on(connection, event, &mut actions);
+        let now = Instant::now();
+        for action in actions {
+            if action.after.is_zero() {
+                self.act(action);
+            } else {
+                self.queued += 1;
+                self.later.push(Reverse((now + action.after, self.queued)));
+                self.held.insert(self.queued, action);
+            }
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        let Some(pair) = self.pairs.get_mut(&action.connection) else { return };
+        let end = &mut pair[action.to as usize];
+        match action.what {
+            Effect::Send(bytes) => {
+                end.unflushed += bytes.len();
+                end.link.write(bytes);
+                if end.unflushed > MAX_UNWRITTEN && !end.flushing {
+                    (end.unflushed, end.flushing) = (0, true);
+                    end.link.flush();
+                    pair[action.to.other() as usize].link.set_pace(super::Pace::Stalled);
+                }
+            }
+            Effect::Close(how) => {
+                end.link.close(how);
+                end.finished = [end.finished[0] || how == Closing::Reset, true];
+                self.forget_if_finished(action.connection);
+            }
+        }
+    }
+
+    fn forget_if_finished(&mut self, connection: usize) {
+        if self.pairs.get(&connection).is_some_and(|pair| pair.iter().all(|end| end.finished == [true; 2])) {
+            self.pairs.remove(&connection);
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! A TCP socket that can end in a true reset from beneath TLS and WebSocket.
+
+use std::io;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use socket2::SockRef;
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+
+/// What the owner of the outermost layer can ask of the inner ones.
+#[derive(Debug, Default)]
+pub struct Controls {
+    /// Dropping the socket resets the connection.
+    pub abort: AtomicBool,
+    /// WebSocket writes go out as text frames.
+    pub text_frames: AtomicBool,
+}
+
+pub(super) struct Socket {
+    tcp: TcpStream,
+    controls: Arc<Controls>,
+    /// Bytes left to write before the link is cut.
+    budget: Option<usize>,
+}
+
+impl Socket {
+    pub fn new(tcp: TcpStream, budget: Option<usize>) -> (Self, Arc<Controls>) {
+        // It fails only on a connection that has already ended, which the first read will tell.
+        let _ = tcp.set_nodelay(true);
+        let controls = Arc::<Controls>::default();
+        (Self { tcp, controls: controls.clone(), budget }, controls)
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        if self.controls.abort.load(Ordering::Relaxed) {
+            let _ = SockRef::from(&self.tcp).set_linger(Some(Duration::ZERO));
+        }
+    }
+}
+
+impl AsyncRead for Socket {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        buffer: &mut ReadBuf<'_>,
+    ) -> Poll<io::Result<()>> {
+        ready!(Pin::new(&mut self.tcp).poll_read(cx, buffer))?;
+        // A peer that uses Nagle's algorithm would otherwise wait 40 ms for our delayed ACK before its next write.
+        #[cfg(target_os = "linux")]
+        let _ = SockRef::from(&self.tcp).set_tcp_quickack(true);
+        Poll::Ready(Ok(()))
+    }
+}
+
+impl AsyncWrite for Socket {
+    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let allowed = self.budget.map_or(bytes.len(), |budget| budget.min(bytes.len()));
+        let written = ready!(Pin::new(&mut self.tcp).poll_write(cx, &bytes[..allowed]))?;
+        self.budget = self.budget.map(|budget| budget - written);
+        if self.budget == Some(0) {
+            self.controls.abort.store(true, Ordering::Relaxed);
+            return Poll::Ready(Err(io::Error::other("the harness cut the link")));
+        }
+        Poll::Ready(Ok(written))
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.tcp).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.tcp).poll_shutdown(cx)
+    }
+}
+
+fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    socket_for(address)?.listen(4096)
+}
+
+/// A listener with Ethernet's segment size and a small window. Loopback's huge ones would swallow a whole picture
+/// in one write, and hide a client's handling of short writes.
+pub fn bind_narrow(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = socket_for(address)?;
+    socket.set_recv_buffer_size(32 << 10)?;
+    // Not every system lets a listener set it.
+    let _ = SockRef::from(&socket).set_tcp_mss(1460);
+    socket.listen(128)
+}
