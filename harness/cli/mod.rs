@@ -1,9 +1,13 @@
 //! The command line: one module for each subcommand.
 
 mod camera;
+mod completions;
 mod diff;
+mod doctor;
+mod init;
 mod merge;
 mod report;
+mod schema;
 mod snapshots;
 mod waive;
 
@@ -38,6 +42,10 @@ enum Command {
     Snapshots(snapshots::Args),
     /// Write waivers for the failures of a run
     Waive(waive::Args),
+    Init(init::Args),
+    Doctor(doctor::Args),
+    Schema(schema::Args),
+    Completions(completions::Args),
 }
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
@@ -48,6 +56,10 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Report(args) => report::main(args),
         Command::Snapshots(args) => snapshots::main(args),
         Command::Waive(args) => waive::main(args),
+        Command::Init(args) => init::main(args),
+        Command::Doctor(args) => doctor::main(args),
+        Command::Schema(args) => schema::main(args),
+        Command::Completions(args) => completions::main(args),
     }
 }
 

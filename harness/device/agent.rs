@@ -7,6 +7,7 @@ use bytes::Bytes;
 use regex::bytes::Regex;
 
 use crate::error::RigError;
+use crate::scenario::pattern;
 use crate::wire::Version;
 
 pub const MAX_COMMAND: usize = 1024;
@@ -108,15 +109,6 @@ impl fmt::Display for Value {
     }
 }
 
-/// The bytes that `%pLENGTH.SEED` stands for. They do not repeat, so a lost or doubled piece shows.
-pub fn pattern(length: usize, seed: u8) -> Bytes {
-    pattern_bytes(seed).take(length).collect()
-}
-
-fn pattern_bytes(seed: u8) -> impl Iterator<Item = u8> {
-    (u32::from(seed) << 22..).flat_map(u32::to_be_bytes)
-}
-
 /// A command's line, with its end.
 pub fn encode(seq: u32, verb: &str, values: &[(String, Bytes)]) -> Result<String, RigError> {
     let mut line = format!("@{seq} {verb}");
@@ -149,7 +141,7 @@ fn shorten(value: &[u8]) -> (&[u8], String) {
     }
     if value.len() >= SHORT_FORM_FROM
         && let Ok(seed) = u8::try_from(u16::from_be_bytes([value[0], value[1]]) >> 6)
-        && pattern_bytes(seed).zip(value).all(|(expected, byte)| expected == *byte)
+        && pattern(value.len(), seed) == value
     {
         return (&[], format!("%p{}.{seed}", value.len()));
     }

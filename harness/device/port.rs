@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{FromRawFd, IntoRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -27,6 +28,11 @@ const CONNECT_WITHIN: Duration = Duration::from_secs(5);
 #[derive(Clone, Debug)]
 pub enum Address {
     Path(PathBuf),
+    /// A pseudo-terminal that has been open, with the ages of its node and of the link to it.
+    Pty {
+        path: PathBuf,
+        ages: Ages,
+    },
     Usb(Usb),
     Tcp(String),
     Rfc2217(String),
@@ -132,7 +138,20 @@ impl Address {
                 // The name may go to another board when this one re-enumerates.
                 if let Some(found) = usb::at(path).filter(|found| found.usb.path.is_some()) {
                     *self = Self::Usb(found.identity());
+                } else if is_pty(path) {
+                    *self = Self::Pty { ages: Ages::of(path), path: path.clone() };
                 }
+                Ok(connection)
+            }
+            Self::Pty { path, ages } => {
+                // The number of one that has closed goes to the next program that asks, such as somebody's shell.
+                let now = Ages::of(path);
+                if now.node != ages.node && now.link == ages.link {
+                    return Err(RigError::new(format!("the pseudo-terminal {} has closed", path.display()))
+                        .cure("start the stand-in again"));
+                }
+                let connection = open_tty(path, baud)?;
+                *ages = now;
                 Ok(connection)
             }
             Self::Usb(wanted) => open_tty(&usb::pick(wanted, &usb::ports())?.port, baud),
@@ -145,12 +164,31 @@ impl Address {
 impl std::fmt::Display for Address {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Path(path) => write!(f, "{}", path.display()),
+            Self::Path(path) | Self::Pty { path, .. } => write!(f, "{}", path.display()),
             Self::Usb(usb) => write!(f, "{usb}"),
             Self::Tcp(server) => write!(f, "tcp://{server}"),
             Self::Rfc2217(server) => write!(f, "rfc2217://{server}"),
         }
     }
+}
+
+/// When a port's node last changed, and the link to it if there is one.
+#[derive(Clone, Copy, Debug)]
+pub struct Ages {
+    node: Option<(i64, i64)>,
+    link: Option<(i64, i64)>,
+}
+
+impl Ages {
+    fn of(path: &Path) -> Self {
+        let age = |file: std::fs::Metadata| (file.ctime(), file.ctime_nsec());
+        let link = path.symlink_metadata().ok().filter(|file| file.is_symlink());
+        Self { node: path.metadata().ok().map(age), link: link.map(age) }
+    }
+}
+
+pub fn is_pty(path: &Path) -> bool {
+    path.canonicalize().is_ok_and(|path| path.starts_with("/dev/pts"))
 }
 
 pub const PERMISSION_CURE: &str =

@@ -92,10 +92,12 @@ impl Device {
         let connected = self.health().await.is_ok();
         let board = &self.board;
         let has_agent = board.mode == Mode::Agent;
-        let awake = matches!(self.state, State::Running | State::Crashed) && !board.reset_each_case;
         let restartable = self.can("reset");
-        let answers =
-            awake && connected && (self.state == State::Running || !restartable || board.has_repl());
+        // After a crash, only a REPL or a reboot by itself can do without a restart.
+        let may_go_on = !restartable || (has_agent && board.has_repl());
+        let awake = (self.state == State::Running || (self.state == State::Crashed && may_go_on))
+            && !board.reset_each_case;
+        let answers = awake && connected;
         let rungs = [
             (Rung::Ask, if has_agent { answers } else { board.is_hosted() }),
             (Rung::Interrupt, answers && self.can("interrupt")),

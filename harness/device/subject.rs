@@ -1,6 +1,6 @@
 //! What a report says about a device.
 
-use super::{Device, usb};
+use super::{Device, port, usb};
 use crate::report::model::{self, Hardware, Subject};
 use crate::rig::{Board, Console, Mode};
 use crate::spec::Role;
@@ -47,8 +47,7 @@ impl Device {
 
 fn hardware(board: &Board) -> Hardware {
     // A pseudo-terminal is a stand-in, whatever the rig says.
-    let is_pty = matches!(&board.console, Some(Console::Serial(path))
-        if path.canonicalize().is_ok_and(|path| path.starts_with("/dev/pts")));
+    let is_pty = matches!(&board.console, Some(Console::Serial(path)) if port::is_pty(path));
     if board.is_hosted() {
         Hardware::Host
     } else if board.emulated || is_pty {

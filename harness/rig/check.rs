@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::board::{Board, Console, Kind, Method, Mode, Usb};
 use super::file::{BrokerSpec, Settings};
-use super::mistake::Mistake;
 use super::release::{Boot, Release, Stimulus};
 use super::service::{Ready, Startup};
-use super::tree::Node;
+use super::tree::place;
 use super::types::Argv;
+use crate::error::InputError;
+use crate::scenario::yaml::Node;
 
 /// What every rig can be asked for by name, so no command may be called so.
 const RESERVED: [&str; 8] =
@@ -23,8 +24,8 @@ pub struct Part<'a> {
 }
 
 impl Part<'_> {
-    fn refuse(self, wrong: bool, key: &str, message: &str) -> Result<(), Mistake> {
-        if wrong { Err(Mistake::new(message).at(self.node.line_of(key))) } else { Ok(()) }
+    fn refuse(self, wrong: bool, key: &str, message: &str) -> Result<(), InputError> {
+        if wrong { Err(InputError::new(message).located(place(self.node, key))) } else { Ok(()) }
     }
 
     fn anchor<'p>(self, paths: impl IntoIterator<Item = &'p mut PathBuf>) {
@@ -33,7 +34,7 @@ impl Part<'_> {
         }
     }
 
-    pub fn settings(self, settings: &mut Settings) -> Result<(), Mistake> {
+    pub fn settings(self, settings: &mut Settings) -> Result<(), InputError> {
         let scale = settings.timing.scale.unwrap_or(1.0);
         self.refuse(!(0.1..=100.0).contains(&scale), "timing.scale", "`scale` must be between 0.1 and 100")?;
         let advertise = settings.advertise.as_deref();
@@ -47,7 +48,7 @@ impl Part<'_> {
         settings.broker.as_mut().map_or(Ok(()), |broker| self.broker(broker))
     }
 
-    fn startups(self, key: &str, startups: &mut [Startup]) -> Result<(), Mistake> {
+    fn startups(self, key: &str, startups: &mut [Startup]) -> Result<(), InputError> {
         startups.iter_mut().try_for_each(|startup| {
             if let Some(Ready::File(file)) = &mut startup.ready {
                 self.anchor([file]);
@@ -60,7 +61,7 @@ impl Part<'_> {
         })
     }
 
-    fn broker(self, broker: &mut BrokerSpec) -> Result<(), Mistake> {
+    fn broker(self, broker: &mut BrokerSpec) -> Result<(), InputError> {
         let url = url::Url::parse(&broker.url).ok().filter(url::Url::has_host);
         let url = url.filter(|url| ["mqtt", "mqtts", "ws", "wss"].contains(&url.scheme()));
         self.refuse(
@@ -84,7 +85,7 @@ impl Part<'_> {
         self.startups("broker.start", broker.start.as_mut_slice())
     }
 
-    pub fn board(self, board: &mut Board) -> Result<(), Mistake> {
+    pub fn board(self, board: &mut Board) -> Result<(), InputError> {
         let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.".contains(letter);
         let name = &board.name;
         let bad_name = !(1..=64).contains(&name.len()) || name.starts_with('.') || !name.chars().all(plain);
@@ -138,7 +139,7 @@ impl Part<'_> {
         Ok(())
     }
 
-    fn console(self, board: &Board) -> Result<(), Mistake> {
+    fn console(self, board: &Board) -> Result<(), InputError> {
         let refuse = |wrong, message| self.refuse(wrong, "console", message);
         match &board.console {
             None => refuse(
@@ -185,6 +186,12 @@ impl Part<'_> {
                 "parallel",
                 "`parallel` is for a process; list hardware under `boards`",
             )?;
+            let shared = copies > 1 && board.mode == Mode::Release;
+            self.refuse(
+                shared,
+                "parallel",
+                "in release mode, copies cannot be told apart; list them under `boards`",
+            )?;
             self.refuse(
                 !(1..=MAX_PARALLEL).contains(&copies),
                 "parallel",
@@ -194,7 +201,7 @@ impl Part<'_> {
         Ok(())
     }
 
-    fn control(self, board: &Board) -> Result<(), Mistake> {
+    fn control(self, board: &Board) -> Result<(), InputError> {
         for (key, method) in [("flash", board.flash_method()), ("reset", board.reset_method())] {
             self.refuse(*method == Method::Probe && board.probe.is_none(), key, "the device has no `probe`")?;
         }
@@ -216,7 +223,7 @@ impl Part<'_> {
         self.refuse(wrong, "reset_each_case", "the device has no `probe`, `reset` or `power` to do that with")
     }
 
-    fn release(self, board: &Board, release: &Release) -> Result<(), Mistake> {
+    fn release(self, board: &Board, release: &Release) -> Result<(), InputError> {
         self.refuse(release.port == Some(0), "release.port", "the firmware cannot dial port 0")?;
         let lacking = match release.start {
             Some(Boot::Flash) => *board.flash_method() == Method::None,
@@ -232,8 +239,8 @@ impl Part<'_> {
                 self.refuse(board.console.is_none(), key, "the device has no `console`")?
             }
             Some(Stimulus::Command(name)) if !board.commands.contains_key(name) => {
-                let known: Vec<_> = board.commands.keys().map(String::as_str).collect();
-                return Err(Mistake::unknown("command", name, &known).at(self.node.line_of(key)));
+                let known = board.commands.keys().map(String::as_str);
+                return Err(InputError::unknown("command", name, known).located(place(self.node, key)));
             }
             Some(Stimulus::Publish { topic, .. }) => {
                 let wrong = topic.is_empty() || topic.contains(['+', '#', '\0']);

@@ -5,10 +5,12 @@ mod check;
 pub mod child;
 mod decode;
 mod file;
-mod mistake;
 mod release;
+mod schema;
 mod service;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod types;
 mod variables;
@@ -24,16 +26,17 @@ use tempfile::TempDir;
 pub use board::*;
 pub use file::{BrokerSpec, Require, Settings, Timing};
 pub use release::{Boot, Dns, Release, ServerTls, Stimulus};
+pub use schema::schema;
 pub use service::{Ready, Startup, Watch};
 pub use spec::{DeviceSpec, Slot};
 pub use types::{Argv, Listen, Pattern, Secret, Span};
 
 use crate::error::{InputError, RigError};
+use crate::scenario::yaml::{self, Content};
 use check::Part;
 use decode::decode;
-use mistake::Mistake;
 use service::Service;
-use tree::Node;
+use tree::{get, place, take};
 use variables::{Scope, Variables};
 
 const MAX_BOARDS: usize = 256;
@@ -69,45 +72,54 @@ impl Rig {
         let path = path.as_ref();
         let text = crate::source::read_text(path)?;
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        Self::parse(&text, absolute.parent().unwrap_or(&absolute)).map_err(|mistake| mistake.in_file(path))
+        Self::parse(&path.display().to_string().into(), &text, absolute.parent().unwrap_or(&absolute))
     }
 
-    fn parse(text: &str, folder: &Path) -> Result<Rig, Mistake> {
-        let root = Node::parse(text)?;
+    fn parse(file: &Arc<str>, text: &str, folder: &Path) -> Result<Rig, InputError> {
+        let mut documents = yaml::parse(file, text)?.into_iter();
+        let Some(mut root) = documents.next() else {
+            let empty =
+                InputError::new("the file is empty").help("`mqtt-hil init` writes a rig to start from");
+            return Err(empty.at(file.clone(), 0));
+        };
+        if let Some(second) = documents.next() {
+            return Err(second.error("a rig file holds one YAML document"));
+        }
         let variables = Variables::new(folder);
-        let scope = Scope { variables: &variables, board: None };
-        if let Some(format) = root.get("format")
+        let scope = Scope { variables: &variables, board: None, in_command: false };
+        if let Some(format) = get(&root, "format")
             && let number @ (0 | 2..) = decode::<u32>(format, scope)?
         {
             let message = format!("this mqtt-hil reads rigs of `format: 1`, not {number}");
-            return Err(Mistake::new(message).help("a later format needs a newer mqtt-hil").at(format.line));
+            return Err(format.error(message).help("a later format needs a newer mqtt-hil"));
         }
-        let mut settings: Settings = decode(&root.emptied("devices"), scope)?;
+        let devices = take(&mut root, "devices");
+        let mut settings: Settings = decode(&root, scope)?;
         Part { node: &root, folder }.settings(&mut settings)?;
 
         let mut kinds: Vec<Vec<Board>> = Vec::new();
-        if let Some(devices) = root.get("devices") {
-            if devices.items().is_empty() {
-                // Refuses anything but a list.
+        if let Some(devices) = &devices {
+            if !matches!(devices.content, Content::List(_)) {
+                // Fails with the usual message, unless the key has no value.
                 decode::<Vec<Board>>(devices, scope)?;
             }
             for node in devices.items() {
                 let boards = boards(Part { node, folder }, scope)?;
                 if kinds.iter().any(|other| other[0].name.eq_ignore_ascii_case(&boards[0].name)) {
-                    return Err(Mistake::new(format!("two devices are called `{}`", boards[0].name))
+                    return Err(InputError::new(format!("two devices are called `{}`", boards[0].name))
                         .help("list boards of one kind under the `boards` of one device")
-                        .at(node.line_of("name")));
+                        .located(place(node, "name")));
                 }
                 kinds.push(boards);
                 if kinds.iter().flatten().count() > MAX_BOARDS {
-                    return Err(too_many_boards().at(node.line));
+                    return Err(too_many_boards().located(&node.at));
                 }
             }
         }
         if kinds.is_empty() && settings.broker.is_none() {
-            return Err(Mistake::new("the rig describes no subject")
+            return Err(InputError::new("the rig describes no subject")
                 .help("add a `broker` or `devices`")
-                .at(root.line));
+                .located(&root.at));
         }
 
         let wifi_keys =
@@ -159,15 +171,15 @@ impl Rig {
 }
 
 /// Reads one entry of `devices` once for each of its boards.
-fn boards(part: Part<'_>, scope: Scope<'_>) -> Result<Vec<Board>, Mistake> {
-    let listed = part.node.get("boards");
+fn boards(part: Part<'_>, scope: Scope<'_>) -> Result<Vec<Board>, InputError> {
+    let mut node = part.node.clone();
+    let listed = take(&mut node, "boards");
     let entries: Vec<IndexMap<String, String>> =
-        listed.map(|node| decode(node, scope)).transpose()?.unwrap_or_default();
-    let line = part.node.line_of("boards");
+        listed.map(|listed| decode(&listed, scope)).transpose()?.unwrap_or_default();
+    let at = place(part.node, "boards");
     if entries.len() > MAX_BOARDS {
-        return Err(too_many_boards().at(line));
+        return Err(too_many_boards().located(at));
     }
-    let node = part.node.emptied("boards");
     let mut boards: Vec<Board> = Vec::new();
     for index in 0..entries.len().max(1) {
         let entry = entries.get(index);
@@ -183,24 +195,33 @@ fn boards(part: Part<'_>, scope: Scope<'_>) -> Result<Vec<Board>, Mistake> {
         if boards.first().is_some_and(|first| {
             (&first.name, first.kind, first.mode) != (&board.name, board.kind, board.mode)
         }) {
-            return Err(Mistake::new("the boards of one device share its `name`, `kind` and `mode`").at(line));
+            return Err(
+                InputError::new("the boards of one device share its `name`, `kind` and `mode`").located(at)
+            );
         }
         let has_port = matches!(
             board.console,
             Some(Console::Serial(_) | Console::Usb(_) | Console::Tcp(_) | Console::Rfc2217(_))
         );
         if has_port && boards.iter().any(|other| other.console == board.console) {
-            return Err(Mistake::new("two boards have the same console")
+            return Err(InputError::new("two boards have the same console")
                 .help("use a $board.KEY in `console`")
-                .at(line));
+                .located(at));
+        }
+        let mark =
+            |board: &Board| board.release.as_ref().map(|it| (it.port(), it.client_id.clone(), it.peer));
+        if board.mode == Mode::Release && boards.iter().any(|other| mark(other) == mark(&board)) {
+            return Err(InputError::new("the connections of two boards cannot be told apart")
+                .help("use a $board.KEY in the `client_id`, `peer` or `port` under `release`")
+                .located(at));
         }
         boards.push(board);
     }
     Ok(boards)
 }
 
-fn too_many_boards() -> Mistake {
-    Mistake::new(format!("a rig may hold {MAX_BOARDS} boards"))
+fn too_many_boards() -> InputError {
+    InputError::new(format!("a rig may hold {MAX_BOARDS} boards"))
 }
 
 impl RunningRig {

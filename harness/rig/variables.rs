@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 use regex::Regex;
 use tempfile::TempDir;
 
-use super::mistake::Mistake;
+use crate::error::InputError;
 
 /// What `$firmware` stands as until a command runs. No argument can hold a NUL by itself.
 pub const FIRMWARE: &str = "\0firmware";
@@ -39,6 +39,7 @@ pub struct Variables<'a> {
 pub struct Scope<'a> {
     pub variables: &'a Variables<'a>,
     pub board: Option<&'a IndexMap<String, String>>,
+    pub in_command: bool,
 }
 
 impl<'a> Variables<'a> {
@@ -72,7 +73,7 @@ impl<'a> Variables<'a> {
         Ok(ports[name].local_addr()?.port().to_string())
     }
 
-    fn environment(&self, name: &str) -> Result<String, Mistake> {
+    fn environment(&self, name: &str) -> Result<String, InputError> {
         let (name, default) =
             name.split_once(":-").map_or((name, None), |(name, default)| (name, Some(default)));
         // A CI system hands over a secret that was never defined as an empty variable.
@@ -82,7 +83,7 @@ impl<'a> Variables<'a> {
             self.secrets.borrow_mut().extend(value.clone());
         }
         value.or(default.map(str::to_owned)).ok_or_else(|| {
-            Mistake::new(format!("the environment variable {name} is not set, or is empty"))
+            InputError::new(format!("the environment variable {name} is not set, or is empty"))
                 .help(format!("export it, or give a default: \"${{env.{name}:-default}}\""))
         })
     }
@@ -100,19 +101,24 @@ fn free_port() -> io::Result<TcpListener> {
 }
 
 impl Scope<'_> {
-    pub fn expand(self, text: &str) -> Result<String, Mistake> {
+    /// Counts text against the limit, with an allowance for what is built around it.
+    pub fn spend(self, text: &str) -> Result<(), InputError> {
+        let total = self.variables.expanded.get() + text.len() + 32;
+        self.variables.expanded.set(total);
+        if total > MAX_EXPANDED {
+            return Err(InputError::new(
+                "with its variables and boards written out, the rig is larger than 16 MiB",
+            ));
+        }
+        Ok(())
+    }
+
+    pub fn expand(self, text: &str) -> Result<String, InputError> {
+        if text.contains('\0') {
+            return Err(InputError::new("a value cannot hold a NUL"));
+        }
         let mut expanded = String::new();
-        let mut push = |part: &str| {
-            let total = self.variables.expanded.get() + part.len() + 1;
-            self.variables.expanded.set(total);
-            if total > MAX_EXPANDED {
-                return Err(Mistake::new(
-                    "with its variables and boards written out, the rig is larger than 16 MiB",
-                ));
-            }
-            expanded.push_str(part);
-            Ok(())
-        };
+        let mut push = |part: &str| self.spend(part).map(|()| expanded.push_str(part));
         let mut done = 0;
         for found in VARIABLE.captures_iter(text) {
             let whole = found.get_match();
@@ -127,22 +133,25 @@ impl Scope<'_> {
         Ok(expanded)
     }
 
-    fn value(self, name: &str) -> Result<String, Mistake> {
-        let unavailable = |error| Mistake::new(format!("cannot provide ${name}: {error}"));
+    fn value(self, name: &str) -> Result<String, InputError> {
+        let unavailable = |error| InputError::new(format!("cannot provide ${name}: {error}"));
         match name.split_once('.') {
             None if name == "tmp" => self.variables.temporary().map_err(unavailable),
             None if name == "dir" => Ok(self.variables.folder.display().to_string()),
-            None if name == "firmware" => Ok(FIRMWARE.to_owned()),
+            None if name == "firmware" && self.in_command => Ok(FIRMWARE.to_owned()),
+            None if name == "firmware" => {
+                Err(InputError::new("$firmware is known only in a device's commands"))
+            }
             Some(("port", port)) => self.variables.port(port).map_err(unavailable),
             Some(("env", variable)) => self.variables.environment(variable),
             Some(("board", key)) => {
                 let board = self.board.ok_or_else(|| {
-                    Mistake::new(format!("${name} is known only in a device that lists `boards`"))
+                    InputError::new(format!("${name} is known only in a device that lists `boards`"))
                 })?;
-                let keys: Vec<_> = board.keys().map(String::as_str).collect();
-                board.get(key).cloned().ok_or_else(|| Mistake::unknown("key of a board", key, &keys))
+                let keys = board.keys().map(String::as_str);
+                board.get(key).cloned().ok_or_else(|| InputError::unknown("key of a board", key, keys))
             }
-            _ => Err(Mistake::new(format!("unknown variable ${name}")).help(
+            _ => Err(InputError::new(format!("unknown variable ${name}")).help(
                 "there are $env.NAME, $port.NAME, $board.KEY, $tmp, $dir and $firmware; $$ is a plain $",
             )),
         }

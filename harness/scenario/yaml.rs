@@ -89,7 +89,7 @@ fn explain(error: InputError, text: &str) -> InputError {
             error.help("indent with spaces: YAML does not allow tabs")
         }
         _ if line.contains('\u{a0}') => error.help("this line has a no-break space; type an ordinary one"),
-        _ if line.contains("${") => error.help("write an expression as $(…)"),
+        _ if line.contains("${") => error.help("a scenario writes $(…); a rig needs ${…} in quotes"),
         _ => error,
     }
 }
@@ -145,6 +145,10 @@ impl<'a> Builder<'a> {
                 let &(_, size, height) = self.anchors.get(&anchor).ok_or_else(circular)?;
                 self.spend(size, depth + height, &at)?;
                 return Ok((self.anchors[&anchor].0.clone(), height));
+            }
+            Event::Scalar(_, _, _, Some(tag)) if !tag.is_yaml_core_schema() => {
+                let error = InputError::new("YAML takes a value that starts with `!` for a tag");
+                return Err(error.help("put it in quotes").located(&at));
             }
             Event::Scalar(text, ScalarStyle::Plain, anchor, _)
                 if matches!(&*text, "" | "~" | "null" | "Null" | "NULL") =>

@@ -64,10 +64,10 @@ fn every_form_of_value_comes_back(#[values(c, cpython, micropython)] agent: fn(&
     let mut random = fastrand::Rng::with_seed(1);
     let mut payloads: Vec<Bytes> = vec![Bytes::new(), (0..=255).collect(), "a=b %x9 %p4.1 *@".into()];
     for length in [32, 33, 34, 35, 255, 256, 257, 70_001] {
-        payloads.push(agent::pattern(length, random.u8(..)));
+        payloads.push(mqtt_hil::scenario::pattern(length, random.u8(..)));
         payloads.push(format!("é/%{}", "x".repeat(length)).into());
     }
-    payloads.push(agent::pattern(40, 255));
+    payloads.push(mqtt_hil::scenario::pattern(40, 255));
     payloads.extend((0..50).map(|_| (0..random.usize(..300)).map(|_| random.u8(..)).collect::<Bytes>()));
 
     let mut input = command(1, "connect", "mqtt", &"3.1.1".into()).replace('\n', "\r\n");

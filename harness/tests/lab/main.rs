@@ -1,5 +1,10 @@
 //! Tests against real peers. Each is ignored until `fixtures/lab/run` has installed them.
 
 mod agents;
+#[path = "../product/bench.rs"]
+#[expect(dead_code, reason = "the product tests use the rest")]
+mod bench;
+mod formats;
+mod remote;
 mod repl;
 mod support;

@@ -1,0 +1,34 @@
+//! `mqtt-hil schema`: JSON Schemas of the files that users write or read.
+
+mod scenario;
+
+use crate::error::{Error, Exit};
+
+/// Print the JSON Schema of a file format, for editors and validators
+#[derive(clap::Args)]
+pub struct Args {
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    /// A rig file
+    Rig,
+    /// A scenario
+    Scenario,
+}
+
+impl Format {
+    pub fn schema(self) -> String {
+        let schema = match self {
+            Self::Rig => crate::rig::schema().to_value(),
+            Self::Scenario => scenario::schema(),
+        };
+        format!("{schema:#}\n")
+    }
+}
+
+pub fn main(args: Args) -> Result<Exit, Error> {
+    anstream::print!("{}", args.format.schema());
+    Ok(Exit::Passed)
+}
