@@ -29,7 +29,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit, Error> {
     let diff = Diff::between(&Report::load(&args.old)?, &Report::load(&args.new)?, &args.compare);
-    terminal::print(diff.sections(Verbosity::new(false, args.verbose)).trim_start());
+    terminal::print(diff.sections(Verbosity::of(args.verbose)).trim_start());
     if let Some(file) = &args.markdown {
         save_text(file, &markdown::diff(&diff))?;
     }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use super::model::Mask;
+use super::terminal::Verbosity;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -16,6 +17,9 @@ pub struct OutputArgs {
     /// Print only the summary
     #[arg(short, long, conflicts_with = "verbose")]
     pub quiet: bool,
+    /// Prints nothing at all, for a program that reads the report itself.
+    #[arg(skip)]
+    pub silent: bool,
     /// Leave passwords and keys readable in the outputs
     #[arg(long)]
     pub show_secrets: bool,
@@ -36,10 +40,19 @@ impl OutputArgs {
             out: out.into(),
             verbose: false,
             quiet: false,
+            silent: false,
             show_secrets: false,
             snapshots: None,
             snapshot_mode: SnapshotMode::default(),
             gate: GateArgs::default(),
+        }
+    }
+
+    pub(super) fn verbosity(&self) -> Verbosity {
+        match (self.silent, self.quiet) {
+            (true, _) => Verbosity::Silent,
+            (_, true) => Verbosity::Quiet,
+            _ => Verbosity::of(self.verbose),
         }
     }
 }

@@ -22,6 +22,8 @@ mod requirement;
 pub mod snapshot;
 mod statements;
 pub mod terminal;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod timeline;
 mod traffic;

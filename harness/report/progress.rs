@@ -34,7 +34,7 @@ impl Progress {
 
     pub fn started(&mut self, plan: &Plan) {
         self.planned = plan.cases;
-        if plan.cases == 0 || self.verbosity == Verbosity::Quiet {
+        if plan.cases == 0 || self.verbosity <= Verbosity::Quiet {
             return;
         }
         let filter = plan.filter.iter().map(|filter| format!(" ({})", printable(filter)));

@@ -57,7 +57,7 @@ impl Recorder {
         })?;
         let mut head = Report::begin();
         gate.impose(&mut head);
-        let verbosity = Verbosity::new(args.quiet, args.verbose);
+        let verbosity = args.verbosity();
         let mut recorder = Self {
             out: args.out.clone(),
             verbosity,

@@ -23,18 +23,15 @@ const MOST_LINES: usize = 60;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verbosity {
+    Silent,
     Quiet,
     Normal,
     Verbose,
 }
 
 impl Verbosity {
-    pub fn new(quiet: bool, verbose: bool) -> Self {
-        match (quiet, verbose) {
-            (true, _) => Self::Quiet,
-            (_, true) => Self::Verbose,
-            _ => Self::Normal,
-        }
+    pub fn of(verbose: bool) -> Self {
+        if verbose { Self::Verbose } else { Self::Normal }
     }
 }
 
@@ -191,5 +188,7 @@ pub fn conclude(report: &Report, diff: Option<&Diff>, out: Option<&Path>, verbos
     let took = duration(report.runs.iter().map(|run| run.duration_ms).sum());
     text += &format!("{}. {} ({took}).\n", paint(style(headline.tone), headline.title), headline.text);
     text.extend(out.map(|out| format!("Report: {}\n", out.join(outputs::HTML).display())));
-    print(&text);
+    if verbosity > Verbosity::Silent {
+        print(&text);
+    }
 }

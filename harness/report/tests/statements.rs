@@ -1,0 +1,99 @@
+//! From cases to statements and root causes.
+
+use rstest::rstest;
+
+use super::*;
+use crate::report::causes;
+use crate::spec::catalogue;
+
+fn standing(report: &Report, id: &str) -> (Standing, String) {
+    let result = report.statements.iter().find(|statement| statement.id == id).unwrap();
+    (result.verdict, result.reason.clone().unwrap_or_default())
+}
+
+#[rstest]
+#[case(&[Verdict::Warn], Standing::Warn)]
+#[case(&[Verdict::Inconclusive, Verdict::Warn], Standing::Inconclusive)]
+#[case(&[Verdict::Warn, Verdict::Fail, Verdict::Inconclusive], Standing::Fail)]
+fn a_statement_takes_its_worst_verdict(#[case] verdicts: &[Verdict], #[case] worst: Standing) {
+    let found =
+        verdicts.iter().map(|&it| case(it.as_str(), &[RESEND]).finding(Judge::Step, it, &[RESEND], "no"));
+    assert_eq!(standing(&report(found.chain([case("good", &[RESEND])]).collect()), RESEND).0, worst);
+}
+
+#[test]
+fn each_statement_appears_once_and_the_unjudged_ones_say_why() {
+    let report = report(vec![
+        case("a", &[RESEND]),
+        case("b", &[DUP]).unjudged(Verdict::Skipped, "no QoS 1"),
+        case("c", &["MQTT-3.14.4-1"]).unjudged(Verdict::Error, "port lost"),
+        CaseResult { passed: Vec::new(), ..case("d", &["MQTT-3.14.4-2"]) },
+    ]);
+    assert_eq!(report.statements.len(), 141);
+    assert_eq!(standing(&report, RESEND), (Standing::Pass, String::new()));
+    assert_eq!(standing(&report, DUP), (Standing::Skipped, "no QoS 1".into()));
+    assert_eq!(
+        standing(&report, "MQTT-3.14.4-1"),
+        (Standing::Untested, "A rig fault stopped its cases.".into())
+    );
+    assert_eq!(standing(&report, "MQTT-3.14.4-2").1, "Its cases ended without reaching the check.");
+    assert_eq!(
+        standing(&report, "MQTT-3.1.0-1"),
+        (Standing::Untested, "No case in this run checks it.".into())
+    );
+    assert_eq!(standing(&report, "MQTT-3.12.4-1").0, Standing::NotApplicable);
+}
+
+#[rstest]
+#[case(true, false, Standing::Untested)]
+#[case(false, true, Standing::Untested)]
+#[case(true, true, Standing::Pass)]
+fn both_halves_must_be_checked(#[case] by_step: bool, #[case] by_monitor: bool, #[case] wanted: Standing) {
+    let halved = catalogue::statements(Version::V311).iter().find(|it| it.halves.contains(&Role::Device));
+    let id = [halved.unwrap().id.as_str()];
+    let only_if = |checked| if checked { &id[..] } else { &[] };
+    let cases = vec![
+        case("a", only_if(by_step)),
+        CaseResult { monitored: rules(only_if(by_monitor)), ..case("b", &[]) },
+    ];
+    assert_eq!(standing(&report(cases), id[0]).0, wanted);
+}
+
+fn bad_length(id: &str) -> CaseResult {
+    case(id, &[]).sending(vec![0x30, 0]).finding(
+        Judge::Monitor,
+        Verdict::Fail,
+        &["section 2.2.3"],
+        "wrong length",
+    )
+}
+
+fn timing_out(case: CaseResult, rule: &str) -> CaseResult {
+    case.with(Happening::Action { text: "waits".into() }).failing(rule, "nothing came")
+}
+
+#[test]
+fn one_broken_packet_that_stops_many_cases_is_one_cause() {
+    let unreached = timing_out(bad_length("b"), DUP).finding(
+        Judge::Step,
+        Verdict::Inconclusive,
+        &[RESEND],
+        "not reached",
+    );
+    let causes = causes::all(&report(vec![timing_out(bad_length("a"), RESEND), unreached]));
+    let [cause] = &causes[..] else { panic!("{causes:?}") };
+    assert_eq!(
+        (cause.symptom.as_str(), &cause.cases[..]),
+        ("wrong length", &["a".to_owned(), "b".to_owned()][..])
+    );
+    assert_eq!(cause.knock_on, rules(&[RESEND, DUP]));
+}
+
+#[test]
+fn a_broken_packet_that_other_cases_survive_hides_no_second_fault() {
+    let causes = causes::all(&report(vec![bad_length("a"), timing_out(bad_length("b"), RESEND)]));
+    assert_eq!(
+        causes.iter().map(|cause| &cause.symptom).collect::<Vec<_>>(),
+        ["wrong length", "nothing came"]
+    );
+}
