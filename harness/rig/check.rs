@@ -92,7 +92,7 @@ impl Part<'_> {
         self.refuse(
             bad_name,
             "name",
-            "a name becomes a folder: use up to 64 letters, digits, `-`, `_` and `.`",
+            "a name becomes a folder: use up to 64 ASCII letters, digits, `-`, `_` and `.`",
         )?;
         let reserved = board.commands.keys().find(|name| RESERVED.contains(&name.as_str()));
         let message = format!(

@@ -79,6 +79,8 @@ fn line_endings_do_not_change_the_digest() {
 #[case("format: 1", 1, "no subject")]
 #[case("broker: { url: 'mqtt://a' }", 1, "`format` is missing")]
 #[case("\nformat: 2\nfuture: 1", 2, "newer mqtt-hil")]
+#[case("format:\u{a0}1\nlisten: 127.0.0.1", 2, "line 1 has a no-break space")]
+#[case("```yaml\nformat: 1\n```", 1, "Markdown fence")]
 #[case("format: 1\ndevices:\n  name: cam", 3, "expected a list")]
 #[case("format: 1\nbroker:\n\turl: x", 3, "tab")]
 #[case("format: 1\nbroker:\n  url: localhost:1883", 3, "mqtt://")]

@@ -89,6 +89,11 @@ fn explain(error: InputError, text: &str) -> InputError {
             error.help("indent with spaces: YAML does not allow tabs")
         }
         _ if line.contains('\u{a0}') => error.help("this line has a no-break space; type an ordinary one"),
+        // The parser reads on past a key that one follows, and stumbles on a later line.
+        _ if let Some(index) = text.lines().take(number).position(|line| line.contains(":\u{a0}")) => {
+            error.help(format!("line {} has a no-break space; type an ordinary one", index + 1))
+        }
+        _ if line.starts_with("```") => error.help("remove the Markdown fence around the file"),
         _ if line.contains("${") => error.help("a scenario writes $(…); a rig needs ${…} in quotes"),
         _ => error,
     }
