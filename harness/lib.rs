@@ -6,6 +6,8 @@ pub mod broker;
 #[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
+pub mod defect;
+#[doc(hidden)]
 pub mod device;
 #[doc(hidden)]
 pub mod error;

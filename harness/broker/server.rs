@@ -7,14 +7,15 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpSocket};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
-use tokio::time::{sleep, sleep_until};
+use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::connection::ConnectionId;
+use super::connection::{CONNECT_TIMEOUT, ConnectionId};
 use super::core::{Core, Transmit};
 use super::options::Options;
+use crate::link::{self, Acceptor};
 
 /// How long a closed connection has to take its last bytes. Dropping it sooner could turn them into a reset.
 const LINGER: Duration = Duration::from_secs(5);
@@ -51,19 +52,18 @@ struct Signals {
 impl Broker {
     /// Serves plain TCP on a free loopback port.
     pub async fn start(options: Options) -> io::Result<Self> {
-        Self::start_on(options, (Ipv4Addr::LOCALHOST, 0).into()).await
+        Self::start_on(options, (Ipv4Addr::LOCALHOST, 0).into())
     }
 
-    pub async fn start_on(options: Options, address: SocketAddr) -> io::Result<Self> {
-        let listener = bind(address)?;
+    /// Needs a tokio runtime, as `listen` does.
+    pub fn start_on(options: Options, address: SocketAddr) -> io::Result<Self> {
         let state = State { core: Core::new(options, Instant::now()), signals: HashMap::new(), alarm: None };
         let stop = CancellationToken::new();
         let shared =
             Arc::new(Shared { state: state.into(), earlier_deadline: Notify::new(), stop: stop.clone() });
-        let broker =
-            Self { shared: shared.clone(), address: listener.local_addr()?, _stop: stop.drop_guard() };
-        broker.shared.spawn(shared.clone().keep_time());
-        broker.shared.spawn(shared.accept(listener));
+        shared.spawn(shared.clone().keep_time());
+        let mut broker = Self { shared, address, _stop: stop.drop_guard() };
+        broker.address = broker.listen(address, Acceptor::default())?;
         Ok(broker)
     }
 
@@ -71,13 +71,14 @@ impl Broker {
     pub fn address(&self) -> SocketAddr {
         self.address
     }
-}
 
-fn bind(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    socket.listen(4096)
+    /// Adds a listener, for TLS or WebSocket, and gives its address.
+    pub fn listen(&self, address: SocketAddr, acceptor: Acceptor) -> io::Result<SocketAddr> {
+        let listener = link::bind(address)?;
+        let address = listener.local_addr()?;
+        self.shared.spawn(self.shared.clone().accept(listener, acceptor));
+        Ok(address)
+    }
 }
 
 impl Shared {
@@ -122,24 +123,27 @@ impl Shared {
         }
     }
 
-    async fn accept(self: Arc<Self>, listener: TcpListener) {
+    async fn accept(self: Arc<Self>, listener: TcpListener, acceptor: Acceptor) {
         loop {
             match listener.accept().await {
-                Ok((stream, _)) if stream.set_nodelay(true).is_ok() => self.spawn(self.clone().serve(stream)),
-                Ok(_) => {}
+                Ok((tcp, _)) => self.spawn(self.clone().serve(tcp, acceptor.clone())),
                 Err(_) => sleep(ACCEPT_PAUSE).await,
             }
         }
     }
 
-    async fn serve(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite) {
+    async fn serve(self: Arc<Self>, tcp: TcpStream, acceptor: Acceptor) {
+        // Boxed, so that a connection does not carry the handshake's state for life.
+        let Ok(Ok(transport)) = timeout(CONNECT_TIMEOUT, Box::pin(acceptor.accept(tcp))).await else {
+            return;
+        };
         let signals = Arc::new(Signals::default());
         let id = self.with(|state, now| {
             let id = state.core.handle_open(now);
             state.signals.insert(id, signals.clone());
             id
         });
-        let (reader, writer) = tokio::io::split(stream);
+        let (reader, writer) = tokio::io::split(transport.stream);
         // A failed write does not stop the reading: a DISCONNECT may still be among the unread bytes.
         let exchange = async { tokio::join!(self.read(id, reader), self.write(id, writer, &signals.output)) };
         let linger = async {

@@ -1,5 +1,6 @@
 //! The command line: one module for each subcommand.
 
+mod broker;
 mod camera;
 mod completions;
 mod diff;
@@ -30,6 +31,8 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was i
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the reference broker alone
+    Broker(broker::Args),
     /// Run the virtual camera as a process, with its console on standard input and output
     Camera(camera::Args),
     /// Compare two runs: what newly fails, was fixed, is no longer tested, or changed on the wire
@@ -50,6 +53,7 @@ enum Command {
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
     match command {
+        Command::Broker(args) => broker::main(args),
         Command::Camera(args) => camera::main(args),
         Command::Diff(args) => diff::main(args),
         Command::Merge(args) => merge::main(args),

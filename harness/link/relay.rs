@@ -49,7 +49,7 @@ pub struct Action {
     pub what: Effect,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Effect {
     Send(Bytes),
     Close(Closing),

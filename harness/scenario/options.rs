@@ -73,7 +73,7 @@ pub fn duration(value: &Value) -> Result<Duration, InputError> {
     })
 }
 
-pub(super) fn truth(name: &str, value: &Value) -> Result<bool, InputError> {
+pub fn truth(name: &str, value: &Value) -> Result<bool, InputError> {
     match value.as_int() {
         Some(_) => Ok(is_true(value)),
         None => Err(InputError::new(format!("`{name}` takes true or false, not {value}"))),
@@ -123,7 +123,12 @@ fn split(value: &Value) -> Result<Split, InputError> {
     }
 }
 
-fn add_rules(rules: &mut Vec<Rule>, value: &Value, version: Version, role: Role) -> Result<(), InputError> {
+pub fn add_rules(
+    rules: &mut Vec<Rule>,
+    value: &Value,
+    version: Version,
+    role: Role,
+) -> Result<(), InputError> {
     match value {
         Value::Null => {}
         Value::List(items) => return items.iter().try_for_each(|item| add_rules(rules, item, version, role)),

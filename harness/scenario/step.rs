@@ -211,7 +211,7 @@ pub(super) fn new_name(name: &str, at: &Location) -> Result<String, InputError> 
     }
 }
 
-pub(super) fn definitions(node: &Node, what: &str) -> Result<Vec<(String, Template)>, InputError> {
+pub fn definitions(node: &Node, what: &str) -> Result<Vec<(String, Template)>, InputError> {
     node.entries(what)?
         .iter()
         .map(|entry| Ok((new_name(&entry.key, &entry.at)?, Template::compile(&entry.value)?)))
@@ -225,7 +225,7 @@ fn loop_variable(node: &Node) -> Result<(String, Template), InputError> {
     Ok(only)
 }
 
-fn assertions(node: &Node) -> Result<Vec<Assertion>, InputError> {
+pub fn assertions(node: &Node) -> Result<Vec<Assertion>, InputError> {
     let mut assertions = Vec::new();
     for item in node.items() {
         match &item.content {

@@ -104,7 +104,7 @@ fn is_yaml(path: &Path) -> bool {
         .is_some_and(|extension| ["yaml", "yml"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
 }
 
-fn embedded_files<'a>(folder: &'a Dir<'a>) -> Vec<&'a include_dir::File<'a>> {
+pub fn embedded_files<'a>(folder: &'a Dir<'a>) -> Vec<&'a include_dir::File<'a>> {
     let entries = folder.entries().iter().sorted_by_key(|entry| entry.path());
     let files = entries.flat_map(|entry| match entry {
         DirEntry::Dir(inner) => embedded_files(inner),
@@ -119,7 +119,7 @@ fn stem(relative: &Path) -> String {
 
 /// Each file with the stem of its ids: its path below the nearest folder named `scenarios` or, failing that, below
 /// the folder given. So an id does not depend on where the command is run.
-fn files_under(root: &Path) -> Result<Vec<(PathBuf, String)>, InputError> {
+pub fn files_under(root: &Path) -> Result<Vec<(PathBuf, String)>, InputError> {
     let refuse = |message: String| InputError::new(message).at(root.display().to_string(), 0);
     let walk = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(
         |entry| {

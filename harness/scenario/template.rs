@@ -20,7 +20,7 @@ pub enum Template {
 }
 
 /// The entries of a map such as `{ 3.1.1: a, 5: b }`.
-pub(super) fn by_version(node: &Node) -> Option<Vec<(Version, &Node)>> {
+pub fn by_version(node: &Node) -> Option<Vec<(Version, &Node)>> {
     match &node.content {
         Content::Map(entries) if !entries.is_empty() => {
             entries.iter().map(|entry| Some((entry.key.parse().ok()?, &entry.value))).collect()

@@ -6,5 +6,6 @@ mod agents;
 mod bench;
 mod formats;
 mod remote;
+mod reference_broker;
 mod repl;
 mod support;

@@ -110,7 +110,7 @@ impl Mosquitto {
     }
 }
 
-fn write_certificates(folder: &Path) {
+pub fn write_certificates(folder: &Path) {
     let mut params = CertificateParams::default();
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     params.distinguished_name.push(DnType::CommonName, "lab CA");

@@ -1,0 +1,97 @@
+//! How each statement is covered, for each role that it binds: by which cases, by the monitor, and by which defects.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::file::Defect;
+use crate::error::InputError;
+use crate::scenario::Case;
+use crate::spec::catalogue::{self, Statement};
+use crate::spec::{Role, Rule, monitor};
+use crate::wire::Version;
+
+pub const ROLES: [Role; 2] = [Role::Broker, Role::Device];
+
+/// One statement, for one role.
+pub struct Entry {
+    pub version: Version,
+    pub role: Role,
+    pub statement: &'static Statement,
+    /// How many cases have a step that checks it.
+    pub cases: usize,
+    /// Whether the monitor can both pass and fail it.
+    pub monitored: bool,
+    /// The names of the defects that declare it.
+    pub defects: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    /// Checked, with a defect that `prove` must catch.
+    Covered,
+    /// Checked, but never shown able to fail.
+    Unproven,
+    /// It cannot be seen from outside, and the catalogue says why.
+    Unseen,
+    Unchecked,
+}
+
+impl Entry {
+    pub fn is_checked(&self) -> bool {
+        self.cases > 0 || self.monitored
+    }
+
+    pub fn unseen(&self) -> Option<&'static str> {
+        self.statement.unseen.get(&self.role).map(String::as_str)
+    }
+
+    pub fn standing(&self) -> Standing {
+        match (self.is_checked(), self.defects.is_empty(), self.unseen()) {
+            (true, false, _) => Standing::Covered,
+            (true, true, _) => Standing::Unproven,
+            (false, _, Some(_)) => Standing::Unseen,
+            (false, _, None) => Standing::Unchecked,
+        }
+    }
+}
+
+/// The rules that each case cites, in the order of `cases`.
+pub fn citations(cases: &[Case]) -> Result<Vec<Vec<Rule>>, InputError> {
+    cases.iter().map(|case| Ok(case.rehearse(None)?.cites())).collect()
+}
+
+/// By role, then version, then in the order of the standard.
+pub fn entries<'a>(
+    cited: impl IntoIterator<Item = (&'a Case, &'a Vec<Rule>)>,
+    defects: &[Defect],
+) -> Vec<Entry> {
+    let mut cases = HashMap::<_, usize>::new();
+    for (case, rules) in cited {
+        rules.iter().for_each(|rule| {
+            *cases.entry((case.scenario.subject, case.version, rule.as_str())).or_default() += 1
+        });
+    }
+    let mut names = BTreeMap::<_, Vec<String>>::new();
+    for defect in defects {
+        for rule in &defect.fails {
+            names.entry((defect.role, defect.version, rule.as_str())).or_default().push(defect.name.clone());
+        }
+    }
+    let mut entries = Vec::new();
+    for (role, version) in itertools::iproduct!(ROLES, Version::ALL) {
+        let settled = monitor::settled(version, role);
+        for statement in
+            catalogue::statements(version).iter().filter(|statement| statement.binds.contains(&role))
+        {
+            let key = (role, version, statement.id.as_str());
+            entries.push(Entry {
+                version,
+                role,
+                statement,
+                cases: cases.get(&key).copied().unwrap_or(0),
+                monitored: settled.contains(&Rule::statement(&statement.id)),
+                defects: names.remove(&key).unwrap_or_default(),
+            });
+        }
+    }
+    entries
+}

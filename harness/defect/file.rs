@@ -1,0 +1,223 @@
+//! Defect files, built in or on disk, to validated defects.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use clap::ValueEnum;
+use include_dir::{Dir, include_dir};
+use itertools::Itertools;
+
+use super::history::NAMES;
+use super::rule::DefectRule;
+use crate::error::{InputError, Location};
+use crate::link::websocket::Quirks;
+use crate::scenario::yaml::{self, Content, Entry, Node};
+use crate::scenario::{Scope, Template, add_rules, by_version, definitions, embedded_files, files_under};
+use crate::source::read_text;
+use crate::spec::{Role, Rule};
+use crate::wire::{Value, Version};
+
+static BUILT_IN: Dir = include_dir!("$CARGO_MANIFEST_DIR/scenarios/defects");
+
+/// A defect that breaks more than this is too blunt to say anything about each.
+const MAX_FAILS: usize = 5;
+
+const KEYS: [&str; 8] =
+    ["fails", "mqtt", "rules", "tolerates", "websocket", "per_connection", "per_client", "per_case"];
+
+/// A defect under one version.
+#[derive(Debug)]
+pub struct Defect {
+    pub name: String,
+    pub at: Location,
+    pub role: Role,
+    pub version: Version,
+    pub fails: Vec<Rule>,
+    pub(super) tolerates: Vec<Rule>,
+    pub(super) websocket: Option<Quirks>,
+    pub(super) memory: Vec<Variable>,
+    pub(super) rules: Vec<DefectRule>,
+}
+
+#[derive(Debug)]
+pub(super) struct Variable {
+    pub name: String,
+    pub reach: Reach,
+    pub first: Value,
+}
+
+/// Which connections share a variable.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Reach {
+    Connection,
+    Client,
+    Case,
+}
+
+/// With no paths, the built-in defects.
+pub fn load(paths: &[PathBuf]) -> Result<Vec<Defect>, InputError> {
+    let mut defects = Vec::new();
+    if paths.is_empty() {
+        for file in embedded_files(&BUILT_IN) {
+            let name = format!("scenarios/defects/{}", file.path().display());
+            defects.extend(parse(&name, file.contents_utf8().unwrap_or_default())?);
+        }
+    }
+    for root in paths {
+        for (path, _) in files_under(root)? {
+            defects.extend(parse(&path.display().to_string(), &read_text(&path)?)?);
+        }
+    }
+    let mut seen = HashMap::new();
+    for defect in &defects {
+        if let Some(other) = seen.insert((&defect.name, defect.role, defect.version), &defect.at) {
+            let message = format!("the defect at {other} is also called `{}`", defect.name);
+            return Err(InputError::new(message).located(&defect.at));
+        }
+    }
+    Ok(defects)
+}
+
+pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Defect>, InputError> {
+    let mut defects = Vec::new();
+    for document in yaml::parse(&file.into(), text)? {
+        let keys = Keys::of(&document, "defect file", &["subject", "defects"])?;
+        let require = |key| keys.find(key).ok_or_else(|| document.error(format!("the file has no `{key}`")));
+        let subject = require("subject")?;
+        let name = subject.text("`subject`")?;
+        let role = Role::from_str(name, false)
+            .map_err(|_| InputError::unknown("subject", name, ["broker", "device"]).located(&subject.at))?;
+        for entry in require("defects")?.entries("`defects`")? {
+            defects.extend(in_each_version(entry, role).map_err(|error| error.located(&entry.at))?);
+        }
+    }
+    match defects.is_empty() {
+        true => Err(InputError::new("the file holds no defect").at(file, 0)),
+        false => Ok(defects),
+    }
+}
+
+/// The entries of a map, all with known keys.
+pub(super) struct Keys<'a>(pub &'a [Entry]);
+
+impl<'a> Keys<'a> {
+    pub fn of(node: &'a Node, what: &str, known: &[&str]) -> Result<Self, InputError> {
+        let entries = node.entries(&format!("a {what}"))?;
+        match entries.iter().find(|entry| !known.contains(&entry.key.as_str())) {
+            Some(entry) => {
+                Err(InputError::unknown(&format!("{what} key"), &entry.key, known.iter().copied())
+                    .located(&entry.at))
+            }
+            None => Ok(Self(entries)),
+        }
+    }
+
+    pub fn find(&self, key: &str) -> Option<&'a Node> {
+        self.0.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+    }
+
+    /// The rules of the standard under `key`.
+    pub fn cited(&self, key: &str, version: Version, role: Role) -> Result<Vec<Rule>, InputError> {
+        let mut rules = Vec::new();
+        if let Some(node) = self.find(key) {
+            let value = Template::compile(node)?.eval(&Scope::new(version, None))?;
+            add_rules(&mut rules, &value, version, role).map_err(|error| error.located(&node.at))?;
+        }
+        Ok(rules.into_iter().unique().collect())
+    }
+}
+
+fn in_each_version(entry: &Entry, role: Role) -> Result<Vec<Defect>, InputError> {
+    if entry.key.is_empty()
+        || !entry.key.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter))
+    {
+        return Err(InputError::new("a defect's name has only letters, digits, `-`, `_` and `.`"));
+    }
+    let version = |node: &Node| node.text("`mqtt`")?.parse().map_err(|why: String| node.error(why));
+    let versions: Vec<Version> = match Keys::of(&entry.value, "defect", &KEYS)?.find("mqtt") {
+        Some(node) => node.items().iter().map(version).try_collect()?,
+        None => Version::ALL.to_vec(),
+    };
+    let each = versions.into_iter().unique().filter_map(|version| defect(entry, role, version).transpose());
+    let defects: Vec<_> = each.try_collect()?;
+    match defects.is_empty() {
+        true => Err(InputError::new("the defect `fails` nothing")),
+        false => Ok(defects),
+    }
+}
+
+/// None if it fails nothing in this version.
+fn defect(entry: &Entry, role: Role, version: Version) -> Result<Option<Defect>, InputError> {
+    let Some(node) = under(&entry.value, version) else { return Ok(None) };
+    let keys = Keys::of(&node, "defect", &KEYS)?;
+    let tolerates = keys.cited("tolerates", version, role)?;
+    let declared = Keys(entry.value.entries("a defect")?).find("fails").is_some();
+    let fails = if declared { keys.cited("fails", version, role)? } else { tolerates.clone() };
+    if fails.is_empty() {
+        return Ok(None);
+    } else if fails.len() > MAX_FAILS {
+        return Err(InputError::new(format!("a defect fails at most {MAX_FAILS} rules")).help("split it up"));
+    }
+    let memory = memory(&keys, version)?;
+    let rules = keys.find("rules").map_or(&[][..], Node::items).iter();
+    let rules: Vec<_> = rules.map(|rule| DefectRule::parse(rule, role, version, &memory)).try_collect()?;
+    let websocket = keys.find("websocket").map(quirks).transpose()?;
+    if rules.is_empty() && tolerates.is_empty() && websocket.is_none() {
+        return Err(InputError::new(format!(
+            "the defect has no `rules` for MQTT {version}, and `tolerates` nothing"
+        )));
+    }
+    Ok(Some(Defect {
+        name: entry.key.clone(),
+        at: entry.at.clone(),
+        role,
+        version,
+        fails,
+        tolerates,
+        websocket,
+        memory,
+        rules,
+    }))
+}
+
+fn quirks(node: &Node) -> Result<Quirks, InputError> {
+    const QUIRKS: [&str; 3] = ["wrong_subprotocol", "accepts_text", "needs_aligned_frames"];
+    let name = node.text("`websocket`")?;
+    let [wrong_subprotocol, accepts_text, needs_aligned_frames] = QUIRKS.map(|known| known == name);
+    match QUIRKS.contains(&name) {
+        true => Ok(Quirks { wrong_subprotocol, accepts_text, needs_aligned_frames }),
+        false => Err(InputError::unknown("WebSocket fault", name, QUIRKS).located(&node.at)),
+    }
+}
+
+fn memory(keys: &Keys, version: Version) -> Result<Vec<Variable>, InputError> {
+    let mut memory: Vec<Variable> = Vec::new();
+    for (key, reach) in
+        [("per_connection", Reach::Connection), ("per_client", Reach::Client), ("per_case", Reach::Case)]
+    {
+        let Some(node) = keys.find(key) else { continue };
+        for (name, first) in definitions(node, &format!("`{key}`"))? {
+            if NAMES.contains(&name.as_str()) || memory.iter().any(|variable| variable.name == name) {
+                return Err(node.error(format!("the name `{name}` is taken")));
+            }
+            memory.push(Variable { name, reach, first: first.eval(&Scope::new(version, None))? });
+        }
+    }
+    Ok(memory)
+}
+
+/// The node with each map by version replaced by its entry for `version`. None if it has none.
+fn under(node: &Node, version: Version) -> Option<Node> {
+    if let Some(choices) = by_version(node) {
+        return under(choices.iter().find(|(of, _)| *of == version)?.1, version);
+    }
+    let entry = |entry: &Entry| {
+        Some(Entry { key: entry.key.clone(), at: entry.at.clone(), value: under(&entry.value, version)? })
+    };
+    let content = match &node.content {
+        Content::List(items) => Content::List(items.iter().filter_map(|item| under(item, version)).collect()),
+        Content::Map(entries) => Content::Map(entries.iter().filter_map(entry).collect()),
+        scalar => scalar.clone(),
+    };
+    Some(Node { at: node.at.clone(), content })
+}

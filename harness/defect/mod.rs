@@ -1,0 +1,12 @@
+//! Planted defects: faults on the link to a conforming subject, which show that each check is able to fail.
+
+pub mod coverage;
+mod file;
+mod history;
+mod plant;
+mod rule;
+#[cfg(test)]
+mod tests;
+
+pub use file::{Defect, load};
+pub use plant::Plant;
