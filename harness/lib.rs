@@ -4,6 +4,8 @@
 #[doc(hidden)]
 pub mod broker;
 #[doc(hidden)]
+pub mod capture;
+#[doc(hidden)]
 pub mod cli;
 #[doc(hidden)]
 pub mod defect;

@@ -2,15 +2,21 @@
 
 mod broker;
 mod camera;
+mod check;
 mod completions;
+mod decode;
 mod diff;
 mod doctor;
+mod encode;
 mod init;
 mod merge;
+mod observed;
+mod pasted;
 mod report;
 mod schema;
 mod snapshots;
 mod waive;
+mod watch;
 
 use std::process::ExitCode;
 
@@ -33,6 +39,14 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was i
 enum Command {
     /// Run the reference broker alone
     Broker(broker::Args),
+    /// Judge both sides of each MQTT connection in a pcap or pcapng file
+    Check(check::Args),
+    /// Stand between any client and a broker, and print and judge what passes
+    Watch(watch::Args),
+    /// Explain packets byte by byte, and name what is broken
+    Decode(decode::Args),
+    /// Build packets, valid or not, from their fields
+    Encode(encode::Args),
     /// Run the virtual camera as a process, with its console on standard input and output
     Camera(camera::Args),
     /// Compare two runs: what newly fails, was fixed, is no longer tested, or changed on the wire
@@ -54,6 +68,10 @@ enum Command {
 fn dispatch(command: Command) -> Result<Exit, Error> {
     match command {
         Command::Broker(args) => broker::main(args),
+        Command::Watch(args) => watch::main(args),
+        Command::Check(args) => check::main(args),
+        Command::Decode(args) => decode::main(args),
+        Command::Encode(args) => encode::main(args),
         Command::Camera(args) => camera::main(args),
         Command::Diff(args) => diff::main(args),
         Command::Merge(args) => merge::main(args),
@@ -84,4 +102,23 @@ pub fn block_on<T>(future: impl Future<Output = Result<T, Error>>) -> Result<T, 
     // A blocking read of a port that has gone must not hold up the exit.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     outcome
+}
+
+/// Catches Ctrl-C and SIGTERM from now on; the future ends at the first.
+fn interruption() -> Result<impl Future<Output = ()>, RigError> {
+    let refused = |error| RigError::new(format!("cannot catch Ctrl-C: {error}"));
+    #[cfg(unix)]
+    let (interrupt, terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    };
+    #[cfg(windows)]
+    let (interrupt, terminate) = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_break());
+    let (mut interrupt, mut terminate) = (interrupt.map_err(refused)?, terminate.map_err(refused)?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
 }

@@ -34,5 +34,6 @@ pub use args::{CompareArgs, GateArgs, OutputArgs, SnapshotMode};
 pub use document::{Outcome, Report, Run};
 pub use model::*;
 pub use recorder::Recorder;
+pub use redact::hide_secrets_in;
 pub use statements::{RuleResult, Standing};
 pub use timeline::*;

@@ -18,6 +18,7 @@ use super::snapshot::Snapshots;
 use super::terminal::{self, Verbosity};
 use super::trim::trim;
 use crate::error::{Error, Exit, InputError};
+use crate::spec::Role;
 
 const MOST_NOTES: usize = 100;
 
@@ -29,7 +30,8 @@ pub struct Recorder {
     redactor: Option<Redactor>,
     snapshots: Option<Snapshots>,
     journal: Journal,
-    capture: Capture,
+    capture: Option<Capture>,
+    captured: Vec<Role>,
     progress: Progress,
     began: Instant,
     /// Its cases join it at the end.
@@ -43,13 +45,19 @@ pub struct Recorder {
 impl Recorder {
     /// Checks the files that the options name, and clears the outputs of an earlier run.
     pub fn new(args: &OutputArgs, secrets: Vec<String>) -> Result<Self, Error> {
+        Self::capturing(args, secrets, &[Role::Broker, Role::Device])
+    }
+
+    /// Writes only the cases of these roles to the pcapng; with none, it leaves that file alone.
+    pub fn capturing(args: &OutputArgs, secrets: Vec<String>, roles: &[Role]) -> Result<Self, Error> {
         let gate = Gate::open(&args.gate)?;
         let snapshots = Snapshots::open(args)?;
         let open = || -> io::Result<_> {
             fs::create_dir_all(&args.out)?;
             let journal = Journal::create(&args.out)?;
             outputs::clear(&args.out)?;
-            Ok((journal, Capture::create(&args.out.join(pcapng::FILE))?))
+            let capture = (!roles.is_empty()).then(|| Capture::create(&args.out.join(pcapng::FILE)));
+            Ok((journal, capture.transpose()?))
         };
         let (journal, capture) = open().map_err(|error| {
             InputError::new(format!("cannot write to {}: {error}", args.out.display()))
@@ -67,6 +75,7 @@ impl Recorder {
             snapshots,
             journal,
             capture,
+            captured: roles.into(),
             progress: Progress::new(verbosity),
             began: Instant::now(),
             head,
@@ -154,7 +163,8 @@ impl Recorder {
     fn case(&mut self, mut case: CaseResult) {
         self.redactor.iter_mut().for_each(|redactor| redactor.case(&mut case));
         case.normalise.masks.extend(self.masks.iter().cloned());
-        let captured = self.capture.add(&case);
+        let capture = self.capture.as_mut().filter(|_| self.captured.contains(&case.role));
+        let captured = capture.map_or(Ok(()), |capture| capture.add(&case));
         if let Some(snapshots) = &mut self.snapshots {
             snapshots.add(&case, self.head.subject(&case.subject));
         }

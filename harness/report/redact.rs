@@ -195,6 +195,12 @@ fn hide_credentials(case: &mut CaseResult) -> Vec<Bytes> {
     found
 }
 
+/// Blanks the password and authentication data of one packet.
+pub fn hide_secrets_in(frame: &mut Bytes, version: Version) {
+    let places = secret_places(frame, version);
+    blank(frame, places.whole.into_iter().chain(places.suspect).collect());
+}
+
 #[derive(Default)]
 struct Places {
     whole: Vec<Range<usize>>,

@@ -1,0 +1,122 @@
+//! Judges the connections that pass through a relay, which it leaves as they are.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::docket::Docket;
+use super::transcript::{Transcript, Viewer};
+use crate::link::MAX_FRAME;
+use crate::link::relay::Event;
+use crate::report::{CaseResult, Closing};
+use crate::wire::{self, Side};
+
+const TIMELINE_ROOM: usize = 16 << 20;
+
+pub struct Tap {
+    route: String,
+    docket: Docket,
+    /// By the relay's number.
+    open: BTreeMap<usize, Tapped>,
+}
+
+#[derive(Default)]
+struct Tapped {
+    /// None until it carries bytes, so that a port scan makes no case.
+    transcript: Option<Transcript>,
+    ends: [End; 2],
+}
+
+#[derive(Default, PartialEq)]
+enum End {
+    #[default]
+    Framed,
+    Unfinished(Bytes),
+    Unframed,
+    Closed,
+}
+
+impl Tap {
+    pub fn new(broker: &str) -> Self {
+        Self { route: format!("to {broker}"), docket: Docket::new(TIMELINE_ROOM), open: BTreeMap::new() }
+    }
+
+    /// Returns the cases of a connection that this event ends.
+    pub fn take(
+        &mut self,
+        connection: usize,
+        at: Duration,
+        event: &Event,
+        viewer: Viewer,
+    ) -> Vec<CaseResult> {
+        if matches!(event, Event::Open) {
+            self.open.insert(connection, Tapped::default());
+        }
+        let Some(Tapped { transcript, ends }) = self.open.get_mut(&connection) else { return Vec::new() };
+        let begin = || self.docket.open(self.route.clone(), at);
+        match *event {
+            Event::Open => {}
+            Event::Packet { from, ref frame } => {
+                transcript.get_or_insert_with(begin).packet(at, from, frame, viewer)
+            }
+            Event::Garbage { from, ref bytes } => {
+                garbage(
+                    transcript.get_or_insert_with(begin),
+                    &mut ends[from as usize],
+                    at,
+                    from,
+                    bytes,
+                    viewer,
+                );
+            }
+            Event::Closed { by, how } => {
+                let leftover = match std::mem::replace(&mut ends[by as usize], End::Closed) {
+                    End::Unfinished(bytes) => bytes,
+                    _ => Bytes::new(),
+                };
+                transcript
+                    .iter_mut()
+                    .for_each(|transcript| transcript.closed(at, by, how, &leftover, viewer));
+                if how == Closing::Reset || ends[by.other() as usize] == End::Closed {
+                    let ended = self.open.remove(&connection).and_then(|tapped| tapped.transcript);
+                    return ended.map(|transcript| self.docket.close(transcript)).unwrap_or_default();
+                }
+            }
+        }
+        Vec::new()
+    }
+
+    /// The cases of the connections that are still open.
+    pub fn finish(mut self) -> Vec<CaseResult> {
+        let open = self.open.into_values().filter_map(|tapped| tapped.transcript);
+        let cases: Vec<CaseResult> = open.flat_map(|transcript| self.docket.close(transcript)).collect();
+        cases.into_iter().chain(self.docket.finish()).collect()
+    }
+}
+
+fn garbage(
+    transcript: &mut Transcript,
+    end: &mut End,
+    at: Duration,
+    from: Side,
+    bytes: &Bytes,
+    viewer: Viewer,
+) {
+    if *end != End::Framed {
+        return;
+    }
+    let header = wire::header(bytes);
+    let too_large = header.is_ok_and(|header| header.is_some_and(|header| header.frame_size() > MAX_FRAME));
+    if header.is_ok() && !too_large {
+        return *end = End::Unfinished(bytes.clone());
+    }
+    *end = End::Unframed;
+    transcript.lost_framing(at, from, bytes, viewer);
+    if too_large {
+        transcript.stop(format!(
+            "a packet is larger than {} MiB; what its sender sent after it is not judged",
+            MAX_FRAME >> 20
+        ));
+    }
+}

@@ -1,0 +1,291 @@
+//! Made-up captures of one conversation, spoiled in each way that a network or a capture can.
+
+use std::time::Duration;
+
+use etherparse::{PacketBuilder, TcpHeader};
+use pcap_file::DataLink;
+use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
+use rstest::rstest;
+
+use super::*;
+use crate::report::{CaseResult, Verdict};
+use crate::wire::Kind;
+
+const CONNECT: &[u8] = b"\x10\x0f\0\x04MQTT\x04\x02\0\x3c\0\x03cam";
+const CONNACK: &[u8] = b"\x20\x02\0\0";
+const PUBLISH: &[u8] = b"\x32\x09\0\x03a/b\0\x01ok";
+const PUBACK: &[u8] = b"\x40\x02\0\x01";
+const DISCONNECT: &[u8] = b"\xe0\0";
+const PACKETS: &str = "CONNECT CONNACK PUBLISH PUBACK PUBLISH PUBACK DISCONNECT";
+const CLIENT: usize = 0;
+const SERVER: usize = 1;
+
+#[derive(Clone)]
+struct Piece {
+    header: TcpHeader,
+    payload: Vec<u8>,
+}
+
+struct Wire {
+    ports: [u16; 2],
+    next: [u32; 2],
+    pieces: Vec<Piece>,
+}
+
+impl Wire {
+    /// The client's sequence numbers wrap within its CONNECT.
+    fn open(ports: [u16; 2]) -> Self {
+        let mut wire = Self { ports, next: [u32::MAX - 5, 1000], pieces: Vec::new() };
+        wire.signal(CLIENT, |header| (header.syn, header.ack) = (true, false));
+        wire.signal(SERVER, |header| header.syn = true);
+        wire
+    }
+
+    fn send(&mut self, from: usize, payload: &[u8]) -> &mut Self {
+        let mut header = TcpHeader::new(self.ports[from], self.ports[1 - from], self.next[from], 1000);
+        (header.ack, header.acknowledgment_number) = (true, self.next[1 - from]);
+        self.next[from] = self.next[from].wrapping_add(payload.len() as u32);
+        self.pieces.push(Piece { header, payload: payload.into() });
+        self
+    }
+
+    fn signal(&mut self, from: usize, set: impl FnOnce(&mut TcpHeader)) {
+        set(&mut self.send(from, b"").pieces.last_mut().unwrap().header);
+        self.next[from] = self.next[from].wrapping_add(1);
+    }
+
+    fn close(&mut self) -> Vec<Piece> {
+        self.signal(CLIENT, |header| header.fin = true);
+        self.signal(SERVER, |header| header.fin = true);
+        self.pieces.clone()
+    }
+}
+
+/// The second PUBLISH reuses the id, which is a fault if the first PUBACK is overlooked.
+fn conversation(port: u16, segment_size: usize) -> Vec<Piece> {
+    let mut wire = Wire::open([50_000, port]);
+    for (turn, packet) in
+        [CONNECT, CONNACK, PUBLISH, PUBACK, PUBLISH, PUBACK, DISCONNECT].into_iter().enumerate()
+    {
+        packet.chunks(segment_size).for_each(|chunk| _ = wire.send(turn % 2, chunk));
+    }
+    wire.close()
+}
+
+fn pcap(pieces: &[Piece], link: DataLink, link_header: &[u8], v6: bool, snap: usize) -> Vec<u8> {
+    let mut writer =
+        PcapWriter::with_header(Vec::new(), PcapHeader { datalink: link, ..PcapHeader::default() }).unwrap();
+    for (index, Piece { header, payload }) in pieces.iter().enumerate() {
+        let ip = if v6 {
+            PacketBuilder::ipv6([1; 16], [1; 16], 64)
+        } else {
+            PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64)
+        };
+        let mut frame = link_header.to_vec();
+        ip.tcp_header(header.clone()).write(&mut frame, payload).unwrap();
+        let at = Duration::from_millis(index as u64);
+        writer
+            .write_packet(&PcapPacket::new(at, frame.len() as u32, &frame[..frame.len().min(snap)]).unwrap())
+            .unwrap();
+    }
+    writer.into_inner()
+}
+
+fn raw(pieces: &[Piece]) -> Vec<u8> {
+    pcap(pieces, DataLink::RAW, &[], false, usize::MAX)
+}
+
+struct Outcome {
+    packets: String,
+    cases: Vec<CaseResult>,
+    notes: String,
+}
+
+impl Outcome {
+    fn of(file: &[u8]) -> Self {
+        let (mut packets, mut cases) = (Vec::new(), Vec::new());
+        let viewer = &mut |_, _, sighting: Sighting| {
+            if let Sighting::Packet { frame, .. } = sighting {
+                packets.push(Kind::of_first_byte(frame[0]).to_string());
+            }
+        };
+        let notes = check(open(file).unwrap(), &[1883], viewer, &mut |case| cases.push(case)).join("\n");
+        Self { packets: packets.join(" "), cases, notes }
+    }
+
+    fn verdicts(&self) -> Vec<Verdict> {
+        self.cases.iter().map(|case| case.verdict).collect()
+    }
+
+    fn reason(&self) -> &str {
+        self.cases[0].reason.as_deref().unwrap_or_default()
+    }
+
+    #[track_caller]
+    fn assert_whole(&self) {
+        assert_eq!(
+            (&*self.packets, self.verdicts(), self.reason(), &*self.notes),
+            (PACKETS, vec![Verdict::Pass; 2], "", "")
+        );
+    }
+}
+
+#[rstest]
+#[case::ethernet(DataLink::ETHERNET, "000000000000 000000000000 TYPE")]
+#[case::two_vlans(DataLink::ETHERNET, "000000000000 000000000000 88a8 0001 8100 0002 TYPE")]
+#[case::cooked_v1(DataLink::LINUX_SLL, "0000 0304 0006 0000000000000000 TYPE")]
+#[case::cooked_v2(DataLink::LINUX_SLL2, "TYPE 0000 00000001 0304 00 06 0000000000000000")]
+#[case::raw(DataLink::RAW, "")]
+#[case::bsd_loopback(DataLink::NULL, "02000000")]
+#[case::openbsd_loopback(DataLink::LOOP, "00000002")]
+fn every_link_type_is_read_on_any_port(
+    #[case] link: DataLink,
+    #[case] header: &str,
+    #[values(false, true)] v6: bool,
+) {
+    let header =
+        hex::decode(header.replace("TYPE", if v6 { "86dd" } else { "0800" }).replace(' ', "")).unwrap();
+    Outcome::of(&pcap(&conversation(61_000, 100), link, &header, v6, usize::MAX)).assert_whole();
+}
+
+#[test]
+fn reordered_repeated_and_overlapping_segments_change_nothing() {
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut pieces = conversation(1883, random.usize(1..6));
+        pieces.extend(conversation(1883, random.usize(1..20)).into_iter().skip(1).filter(|_| random.bool()));
+        random.shuffle(&mut pieces[1..]);
+        Outcome::of(&raw(&pieces)).assert_whole();
+    }
+}
+
+#[test]
+fn a_missing_segment_is_said_and_never_blamed() {
+    let pieces = conversation(1883, 3);
+    for lost in (0..pieces.len()).filter(|&index| !pieces[index].payload.is_empty()) {
+        let outcome = Outcome::of(&raw(&[&pieces[..lost], &pieces[lost + 1..]].concat()));
+        assert!(outcome.verdicts().iter().all(|&verdict| verdict <= Verdict::Pass), "segment {lost}");
+        assert!(outcome.reason().contains("gap"), "segment {lost}: {}", outcome.reason());
+    }
+}
+
+#[test]
+fn a_missing_handshake_or_fin_loses_nothing() {
+    let pieces = conversation(61_000, 100);
+    Outcome::of(&raw(&pieces[2..])).assert_whole();
+    Outcome::of(&raw(&[&pieces[..pieces.len() - 2], &pieces[pieces.len() - 1..]].concat())).assert_whole();
+}
+
+#[test]
+fn a_file_cut_off_anywhere_is_never_blamed_on_a_peer() {
+    let file = raw(&conversation(1883, 7));
+    for length in 24..file.len() {
+        assert!(
+            Outcome::of(&file[..length]).verdicts().iter().all(|&verdict| verdict <= Verdict::Pass),
+            "{length}"
+        );
+    }
+    assert!(Outcome::of(&file[..file.len() - 1]).notes.contains("cut off"));
+}
+
+#[test]
+fn a_short_snap_length_is_named() {
+    let outcome = Outcome::of(&pcap(&conversation(1883, 100), DataLink::RAW, &[], false, 50));
+    assert_eq!(outcome.verdicts(), [Verdict::Skipped; 2]);
+    assert!(outcome.reason().contains("snap length"));
+}
+
+#[rstest]
+fn a_capture_that_begins_midway_is_not_judged(#[values(1883, 61_000)] port: u16) {
+    let outcome = Outcome::of(&raw(&conversation(port, 100)[5..]));
+    assert_eq!(outcome.verdicts(), [Verdict::Skipped; 2]);
+    assert!(outcome.reason().contains("begins after its CONNECT"));
+}
+
+#[rstest]
+#[case(8883, b"\x16\x03\x01\0\x01x", "encrypted")]
+#[case(443, b"\x16\x03\x01\0\x05\x04mqtt", "encrypted")]
+#[case(80, b"GET / HTTP/1.1\r\nSec-WebSocket-Protocol: mqtt\r\n\r\n", "WebSocket")]
+#[case(1883, b"\x10\x11\0\x06MQIsdp\x03\x02\0\x3c\0\x03cam", "legacy")]
+fn what_cannot_be_judged_is_skipped_with_the_reason(
+    #[case] port: u16,
+    #[case] first: &[u8],
+    #[case] reason: &str,
+) {
+    let outcome =
+        Outcome::of(&raw(&Wire::open([50_000, port]).send(CLIENT, first).send(SERVER, CONNACK).close()));
+    assert_eq!(outcome.verdicts(), [Verdict::Skipped; 2]);
+    assert!(outcome.reason().contains(reason), "{}", outcome.reason());
+}
+
+#[test]
+fn other_protocols_make_no_case() {
+    let outcome = Outcome::of(&raw(&Wire::open([1883, 22]).send(SERVER, b"SSH-2.0\r\n").close()));
+    assert_eq!((outcome.verdicts(), &*outcome.notes), (vec![], ""));
+}
+
+#[test]
+fn a_fault_is_charged_to_its_sender_with_its_bytes() {
+    let pieces = Wire::open([50_000, 1883])
+        .send(CLIENT, CONNECT)
+        .send(SERVER, CONNACK)
+        .send(CLIENT, b"\x30\x05\0\x03a/#")
+        .close();
+    let outcome = Outcome::of(&raw(&pieces));
+    assert_eq!(outcome.verdicts(), [Verdict::Pass, Verdict::Fail]);
+    let client = &outcome.cases[1];
+    let evidence = client.findings[0].evidence.as_ref().unwrap();
+    assert_eq!(
+        (&*client.id, evidence.event, evidence.bytes.clone()),
+        ("connection-1/device@3.1.1", 3, Some(2..7))
+    );
+}
+
+#[rstest]
+#[case::before_it_heard(4 + 3, Verdict::Pass)]
+#[case::after_it_heard(0, Verdict::Fail)]
+fn a_limit_binds_a_client_once_the_connack_has_reached_it(#[case] unheard: u32, #[case] verdict: Verdict) {
+    let mut wire = Wire::open([50_000, 1883]);
+    wire.send(CLIENT, b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c").send(SERVER, b"\x20\x05\0\0\x02\x24\0");
+    wire.send(CLIENT, b"\x32\x06\0\x01t\0\x01\0").pieces[4].header.acknowledgment_number -= unheard;
+    assert_eq!(Outcome::of(&raw(&wire.close())).verdicts(), [Verdict::Pass, verdict]);
+}
+
+#[test]
+fn a_reused_port_is_a_new_connection() {
+    let first = conversation(1883, 100);
+    let mut second = first.clone();
+    for Piece { header, .. } in &mut second {
+        header.sequence_number = header.sequence_number.wrapping_add(9999);
+        header.acknowledgment_number = header.acknowledgment_number.wrapping_add(9999);
+    }
+    assert_eq!(Outcome::of(&raw(&[&first[..6], &second].concat())).verdicts(), [Verdict::Pass; 4]);
+}
+
+#[test]
+fn many_connections_share_cases_and_lose_no_fault() {
+    let connection = |port, last| {
+        Wire::open([port, 1883]).send(CLIENT, CONNECT).send(SERVER, CONNACK).send(CLIENT, last).close()
+    };
+    let clean = (2000..2600).flat_map(|port| connection(port, DISCONNECT));
+    let faulty = (3000..3600).flat_map(|port| connection(port, b"\xe1\0"));
+    let outcome = Outcome::of(&raw(&clean.chain(faulty).collect::<Vec<_>>()));
+    assert_eq!(outcome.cases.len(), 2 * (500 + 500 + 1));
+    let rest = outcome.cases.last().unwrap();
+    assert_eq!(
+        (&*rest.id, rest.verdict, rest.measurements["connections"]),
+        ("other-connections/device@3.1.1", Verdict::Fail, 200.0)
+    );
+}
+
+#[test]
+fn a_packet_too_large_to_hold_is_not_blamed() {
+    let pieces = Wire::open([50_000, 1883])
+        .send(CLIENT, CONNECT)
+        .send(SERVER, CONNACK)
+        .send(CLIENT, b"\x30\xff\xff\xff\x7f")
+        .close();
+    let outcome = Outcome::of(&raw(&pieces));
+    assert_eq!(outcome.verdicts(), [Verdict::Pass; 2]);
+    assert!(outcome.reason().contains("the limit is"));
+}

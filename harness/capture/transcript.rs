@@ -1,0 +1,226 @@
+//! One observed connection, judged packet by packet and made into a case for each role.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::report::{
+    CaseResult, Closing, Connection, Event, Evidence, Finding, Frame, Happening, Judge, Normalise, Verdict,
+};
+use crate::spec::monitor::{Monitor, Violation};
+use crate::spec::{Level, Role};
+use crate::wire::{self, Side, Version, quoted};
+
+/// What a timeline's event costs beyond its bytes.
+const EVENT_COST: usize = 128;
+/// How much of a faulty packet is kept when the timeline has no room for it.
+const SHOWN: usize = 1024;
+
+/// What a live view is told.
+pub enum Sighting<'a> {
+    Packet { from: Side, frame: &'a Bytes, version: Version },
+    Violation(&'a Violation),
+    Closed { by: Side, how: Closing },
+}
+
+/// Takes a connection's number, the time since 1970, and what happened.
+pub type Viewer<'a> = &'a mut dyn FnMut(usize, Duration, Sighting);
+
+pub fn subject_name(role: Role) -> &'static str {
+    match role {
+        Role::Broker => "brokers",
+        Role::Device => "clients",
+    }
+}
+
+pub struct Transcript {
+    number: usize,
+    /// The two ends, in words.
+    route: String,
+    client_id: Option<String>,
+    began: Duration,
+    now: Duration,
+    monitor: Monitor,
+    packets: [u64; 2],
+    findings: [Vec<Finding>; 2],
+    timeline: Vec<Event>,
+    /// The bytes that the timeline may still take for packets that break no rule.
+    room: usize,
+    left_out: u64,
+    /// Why the judging ended before the connection did.
+    stopped: Option<String>,
+}
+
+impl Transcript {
+    pub fn new(number: usize, route: String, began: Duration, room: usize) -> Self {
+        Self {
+            number,
+            route,
+            client_id: None,
+            began,
+            now: began,
+            monitor: Monitor::new(Version::V311),
+            packets: [0; 2],
+            findings: Default::default(),
+            timeline: vec![Event { at_us: 0, what: Happening::Open { connection: 0 } }],
+            room,
+            left_out: 0,
+            stopped: None,
+        }
+    }
+
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    pub fn packet(&mut self, at: Duration, from: Side, frame: &Bytes, viewer: Viewer) {
+        let mut violations = Vec::new();
+        self.monitor.packet(from, frame, &mut |violation| violations.push(violation));
+        if (from, self.packets[from as usize]) == (Side::Client, 0) {
+            let decoded = wire::decode(frame, self.monitor.version());
+            self.client_id =
+                decoded.packet.connect().and_then(|connect| connect.client_id.as_deref()).map(quoted);
+        }
+        self.packets[from as usize] += 1;
+        self.now = self.now.max(at);
+        viewer(self.number, at, Sighting::Packet { from, frame, version: self.monitor.version() });
+
+        let cost = EVENT_COST + frame.len();
+        if violations.is_empty() && cost > self.room {
+            (self.room, self.left_out) = (0, self.left_out + 1);
+            return;
+        }
+        self.log(Happening::Packet { connection: 0, from, frame: excerpt(frame, self.room.max(SHOWN)) });
+        self.room = self.room.saturating_sub(cost);
+        self.charge(violations, viewer);
+    }
+
+    /// See `Monitor::client_did_not_wait`.
+    pub fn client_did_not_wait(&mut self) {
+        self.monitor.client_did_not_wait();
+    }
+
+    pub fn lost_framing(&mut self, at: Duration, from: Side, bytes: &[u8], viewer: Viewer) {
+        let mut violations = Vec::new();
+        self.monitor.lost_framing(from, bytes, &mut |violation| violations.push(violation));
+        self.fragment(at, from, bytes);
+        self.charge(violations, viewer);
+    }
+
+    pub fn closed(&mut self, at: Duration, by: Side, how: Closing, leftover: &[u8], viewer: Viewer) {
+        // A reset may discard bytes that were written, so only a FIN shows that a packet was never finished.
+        let unfinished = if how == Closing::Fin { leftover } else { &[] };
+        let mut violations = Vec::new();
+        self.monitor.closed(by, unfinished, &mut |violation| violations.push(violation));
+        self.fragment(at, by, leftover);
+        self.charge(violations, viewer);
+        self.log(Happening::Close { connection: 0, by, how });
+        viewer(self.number, at, Sighting::Closed { by, how });
+    }
+
+    /// Notes why nothing more will be fed. That is nobody's fault.
+    pub fn stop(&mut self, why: impl Into<String>) {
+        let why = why.into();
+        self.log(Happening::Action { text: why.clone() });
+        self.stopped = Some(why);
+    }
+
+    /// The broker's case and the client's.
+    pub fn into_cases(mut self) -> [CaseResult; 2] {
+        self.mark_omission();
+        [Role::Broker, Role::Device].map(|role| self.case(role))
+    }
+
+    fn case(&mut self, role: Role) -> CaseResult {
+        let (side, mqtt) = (role.side(), self.monitor.version());
+        let findings = std::mem::take(&mut self.findings[side as usize]);
+        let monitored = self.monitor.held(side);
+        let kept = if monitored.is_empty() { Verdict::Skipped } else { Verdict::Pass };
+        let verdict = findings.iter().map(|finding| finding.verdict).max().unwrap_or(kept);
+        let unjudged = match self.packets[side as usize] {
+            _ if verdict != Verdict::Skipped => None,
+            0 => Some("it sent no packet"),
+            _ => Some(
+                "the connection did not open as MQTT 3.1.1 or 5.0; legacy 3.1 and bridges are not judged",
+            ),
+        };
+        let scenario = format!("connection-{}/{role}", self.number);
+        let client = self.client_id.as_ref().map_or_else(String::new, |id| format!("Client {id}, "));
+        CaseResult {
+            id: format!("{scenario}@{mqtt}"),
+            verdict,
+            scenario,
+            title: format!("{client}{}", self.route),
+            source: None,
+            subject: subject_name(role).into(),
+            role,
+            mqtt,
+            tags: Vec::new(),
+            reason: self.stopped.clone().or(unjudged.map(String::from)),
+            board: None,
+            started: jiff::Timestamp::UNIX_EPOCH.checked_add(self.began).unwrap_or_default(),
+            duration_ms: (self.now - self.began).as_millis() as u64,
+            cites: Vec::new(),
+            passed: Vec::new(),
+            monitored,
+            findings,
+            measurements: BTreeMap::from([("sent_packets".into(), self.packets[side as usize] as f64)]),
+            attempts: Vec::new(),
+            flaky: false,
+            waived: false,
+            // Nobody arranged this traffic, so its bytes need not be the same next time.
+            normalise: Normalise { racy: true, ..Normalise::default() },
+            connections: vec![Connection {
+                name: format!("connection {}", self.number),
+                mqtt,
+                transport: "tcp".into(),
+                subject: Some(side),
+            }],
+            timeline: self.timeline.clone(),
+        }
+    }
+
+    fn fragment(&mut self, at: Duration, from: Side, bytes: &[u8]) {
+        self.now = self.now.max(at);
+        if !bytes.is_empty() {
+            self.log(Happening::Fragment { connection: 0, from, frame: excerpt(bytes, SHOWN) });
+        }
+    }
+
+    /// The evidence is the latest event.
+    fn charge(&mut self, violations: Vec<Violation>, viewer: Viewer) {
+        for violation in violations {
+            viewer(self.number, self.now, Sighting::Violation(&violation));
+            self.findings[violation.by as usize].push(Finding {
+                verdict: if violation.level == Level::Must { Verdict::Fail } else { Verdict::Warn },
+                rules: violation.rules,
+                judge: Judge::Monitor,
+                source: None,
+                symptom: violation.symptom.into(),
+                expected: violation.expected.into(),
+                seen: violation.seen,
+                evidence: Some(Evidence { event: self.timeline.len() - 1, bytes: violation.bytes }),
+            });
+        }
+    }
+
+    fn mark_omission(&mut self) {
+        let count = std::mem::take(&mut self.left_out);
+        if count > 0 {
+            self.log(Happening::Action {
+                text: format!("{count} more packets were judged, and are not shown"),
+            });
+        }
+    }
+
+    fn log(&mut self, what: Happening) {
+        self.mark_omission();
+        self.timeline.push(Event { at_us: (self.now - self.began).as_micros() as u64, what });
+    }
+}
+
+/// A copy, so that it keeps no read buffer alive.
+fn excerpt(bytes: &[u8], most: usize) -> Frame {
+    Frame { length: bytes.len(), ..Frame::whole(Bytes::copy_from_slice(&bytes[..bytes.len().min(most)])) }
+}
