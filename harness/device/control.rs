@@ -99,6 +99,7 @@ impl Device {
         self.about_to_restart();
         // Set first: a command that fails or is cancelled may have cut the power all the same.
         self.state = State::Off;
+        self.probe = None;
         self.switch_power(false).await?;
         if self.board.is_hosted() {
             self.console()?.stop().await?;

@@ -9,6 +9,7 @@ mod lock;
 mod micropython;
 mod open;
 mod port;
+mod probe;
 mod process;
 mod recover;
 mod sink;

@@ -142,14 +142,10 @@ impl Device {
         }
         let probe = match self.probe.take() {
             Some(probe) => probe,
-            None => open_probe(&self.board, self.sink.clone()).await?,
+            None => super::probe::open(&self.board, self.sink.clone()).await?,
         };
         Ok(self.probe.insert(probe).as_mut())
     }
-}
-
-async fn open_probe(_board: &Board, _sink: Sink) -> Result<Box<dyn Driver>, RigError> {
-    Err(RigError::new("this build has no probe driver"))
 }
 
 /// Takes whichever of the boards is free first.

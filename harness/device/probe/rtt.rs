@@ -1,0 +1,153 @@
+//! RTT: the console's bytes both ways, and defmt logs.
+
+use std::time::{Duration, Instant};
+
+use defmt_decoder::{DecodeError, StreamDecoder, Table};
+use probe_rs::Core;
+use probe_rs::rtt::{ChannelMode, Error, Rtt, ScanRegion, UpChannel};
+
+use crate::device::Sink;
+
+/// Without a symbol, finding the control block means reading all of RAM.
+const SCAN_EVERY: Duration = Duration::from_millis(200);
+/// Input for firmware that does not read is dropped past this, as a UART would drop it.
+const MAX_UNSENT: usize = 64 << 10;
+
+pub struct Channels<'a> {
+    place: ScanRegion,
+    is_console: bool,
+    table: Option<&'a Table>,
+    attached: Option<Attached<'a>>,
+    next_scan: Instant,
+    unsent: Vec<u8>,
+    /// The last log that looks like a panic's message.
+    pub last_words: Option<String>,
+}
+
+struct Attached<'a> {
+    rtt: Rtt,
+    /// The modes that the firmware chose, by channel.
+    modes: Vec<ChannelMode>,
+    decoder: Option<Box<dyn StreamDecoder + Send + Sync + 'a>>,
+}
+
+fn is_defmt(channel: &UpChannel) -> bool {
+    channel.name() == Some("defmt")
+}
+
+impl<'a> Channels<'a> {
+    /// None if there is nothing to read: neither the console nor logs.
+    pub fn new(address: Option<u64>, is_console: bool, table: Option<&'a Table>) -> Option<Self> {
+        (is_console || (address.is_some() && table.is_some())).then(|| Self {
+            place: address.map_or(ScanRegion::Ram, ScanRegion::Exact),
+            is_console,
+            table,
+            attached: None,
+            next_scan: Instant::now(),
+            unsent: Vec::new(),
+            last_words: None,
+        })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) {
+        if self.unsent.len() < MAX_UNSENT {
+            self.unsent.extend(bytes);
+        }
+    }
+
+    /// For a core that is halted at its reset: RAM keeps the old control block, with the old output.
+    pub fn forget(&mut self, core: &mut Core) -> Result<(), probe_rs::Error> {
+        (self.attached, self.last_words) = (None, None);
+        self.unsent.clear();
+        of_the_probe(Rtt::clear_control_block(core, &self.place)).map(drop)
+    }
+
+    /// Moves what there is, and says whether there was anything.
+    pub fn exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, probe_rs::Error> {
+        let moved = of_the_probe(self.try_exchange(core, sink))?;
+        if moved.is_none() {
+            // The firmware has not set RTT up yet, or has done so anew after a reboot.
+            self.attached = None;
+        }
+        Ok(moved == Some(true))
+    }
+
+    fn try_exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, Error> {
+        if self.attached.is_none() && Instant::now() >= self.next_scan {
+            if !matches!(self.place, ScanRegion::Exact(_)) {
+                self.next_scan = Instant::now() + SCAN_EVERY;
+            }
+            self.attached = Some(self.attach(core)?);
+        }
+        let Some(Attached { rtt, decoder, .. }) = &mut self.attached else { return Ok(false) };
+        let mut moved = false;
+        if let Some(channel) = rtt.down_channel(0).filter(|_| !self.unsent.is_empty()) {
+            let taken = channel.write(core, &self.unsent)?;
+            moved |= self.unsent.drain(..taken).len() > 0;
+        }
+        let mut buffer = [0; 8192];
+        if let Some(channel) = rtt.up_channels().iter_mut().find(|it| self.is_console && !is_defmt(it)) {
+            let count = channel.read(core, &mut buffer)?;
+            if count > 0 {
+                sink.bytes(&buffer[..count]);
+                moved = true;
+            }
+        }
+        if let (Some(channel), Some(decoder)) =
+            (rtt.up_channels().iter_mut().find(|it| is_defmt(it)), decoder)
+        {
+            let count = channel.read(core, &mut buffer)?;
+            moved |= count > 0;
+            decoder.received(&buffer[..count]);
+            let can_recover = self.table.is_some_and(|table| table.encoding().can_recover());
+            for text in std::iter::from_fn(|| next_log(decoder.as_mut(), can_recover)) {
+                text.lines().for_each(|line| sink.log(line));
+                if let Some(start) = text.find("panicked at") {
+                    self.last_words = Some(text[start..].replace('\n', " "));
+                }
+            }
+        }
+        Ok(moved)
+    }
+
+    /// The channels that are read wait for room from now on, so that no line is cut.
+    fn attach(&mut self, core: &mut Core) -> Result<Attached<'a>, Error> {
+        let mut rtt = Rtt::attach_region(core, &self.place)?;
+        self.place = ScanRegion::Exact(rtt.ptr());
+        let modes = rtt.up_channels().iter().map(|channel| channel.mode(core)).collect::<Result<_, _>>()?;
+        let channels = rtt.up_channels();
+        let console = channels.iter().find(|channel| self.is_console && !is_defmt(channel));
+        let logs = channels.iter().find(|channel| self.table.is_some() && is_defmt(channel));
+        for channel in console.into_iter().chain(logs) {
+            channel.set_mode(core, ChannelMode::BlockIfFull)?;
+        }
+        Ok(Attached { rtt, modes, decoder: self.table.map(Table::new_stream_decoder) })
+    }
+
+    /// Firmware must not be left waiting for a reader that has gone.
+    pub fn detach(&mut self, core: &mut Core) {
+        if let Some(mut attached) = self.attached.take() {
+            for (channel, mode) in attached.rtt.up_channels().iter().zip(attached.modes) {
+                let _ = channel.set_mode(core, mode);
+            }
+        }
+    }
+}
+
+fn next_log(decoder: &mut dyn StreamDecoder, can_recover: bool) -> Option<String> {
+    match decoder.decode() {
+        Ok(frame) => Some(frame.display(false).to_string()),
+        Err(DecodeError::Malformed) if can_recover => {
+            Some("[mqtt-hil] a defmt log does not match the ELF file".into())
+        }
+        Err(_) => None,
+    }
+}
+
+/// Keeps the probe's errors. The others are about what the firmware has in its RAM.
+fn of_the_probe<T>(outcome: Result<T, Error>) -> Result<Option<T>, probe_rs::Error> {
+    match outcome {
+        Err(Error::Probe(error)) => Err(error),
+        outcome => Ok(outcome.ok()),
+    }
+}
