@@ -86,6 +86,7 @@ impl Camera {
     }
 
     /// Whether room to send, and whether bytes to read, count as news of the socket.
+    #[cfg_attr(target_os = "none", expect(dead_code, reason = "only a port that blocks on its socket asks"))]
     pub fn interests(&self) -> (bool, bool) {
         (self.link.client.has_output(), self.link.client.wants_input())
     }

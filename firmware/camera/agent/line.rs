@@ -58,10 +58,8 @@ fn decode<'a>(value: &str, into: &'a mut [u8]) -> Option<Data<'a>> {
 }
 
 fn counting_words(seed: u32, offset: usize, into: &mut [u8]) {
-    let mut at = offset as u32;
-    for byte in into {
+    for (byte, at) in into.iter_mut().zip(offset as u32..) {
         *byte = ((seed << 22).wrapping_add(at >> 2) >> (24 - 8 * (at & 3))) as u8;
-        at += 1;
     }
 }
 

@@ -7,5 +7,6 @@ mod bench;
 mod formats;
 mod remote;
 mod reference_broker;
+mod cortex_m;
 mod repl;
 mod support;
