@@ -21,6 +21,7 @@ class Client(Adapter):
     adds = (
         "calls loop between commands",
         f"sets socket_timeout={SOCKET_TIMEOUT}, recv_timeout={RECV_TIMEOUT} and connect_retries=1",
+        "asks for a keep-alive of 60 s in place of none",
         "calls disconnect before it connects again, as the client's reconnect does",
     )
     max_payload = minimqtt.MQTT_MSG_SZ_LIM
@@ -41,7 +42,8 @@ class Client(Adapter):
             self.client.on_message = lambda _, topic, payload: self.agent.message(topic, payload)
         elif self.client.is_connected():
             self.client.disconnect()
-        self.client.keep_alive = args.number("keepalive")
+        # With 0, `loop` pings at every turn and gives up at once, so no case could run.
+        self.client.keep_alive = args.number("keepalive") or 60
         self.client.username_pw_set(args.text("user"), self.password(args))
         if args.written("will_topic") is not None:
             topic, payload = args.text("will_topic"), args.value("will_payload") or b""

@@ -104,13 +104,14 @@ class Board:
             pairs.append(("board", getattr(sys.implementation, "_machine", sys.platform)))
             if hasattr(machine, "unique_id"):
                 pairs.append(("serial", binascii.hexlify(machine.unique_id())))
-        if self.interface:
-            pairs.append(("address", self.interface.ifconfig()[0]))
         return pairs
 
     def status(self) -> Pairs:
         collect()
-        return [("heap", mem_free()), ("network", self.interface and self.interface.isconnected())]
+        pairs: Pairs = [("heap", mem_free())]
+        if self.interface:
+            pairs += [("network", self.interface.isconnected()), ("address", self.interface.ifconfig()[0])]
+        return pairs
 
     def collect(self) -> None:
         collect()
