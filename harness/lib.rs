@@ -20,6 +20,8 @@ pub mod report;
 #[doc(hidden)]
 pub mod rig;
 #[doc(hidden)]
+pub mod run;
+#[doc(hidden)]
 pub mod scenario;
 #[doc(hidden)]
 pub mod source;

@@ -9,10 +9,12 @@ mod diff;
 mod doctor;
 mod encode;
 mod init;
+mod list;
 mod merge;
 mod observed;
 mod pasted;
 mod report;
+mod run;
 mod schema;
 mod snapshots;
 mod waive;
@@ -37,6 +39,10 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was i
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run scenarios against a broker or a device, and report statement by statement
+    Run(Box<run::Args>),
+    /// List the cases that `run` would select
+    List(list::Args),
     /// Run the reference broker alone
     Broker(broker::Args),
     /// Judge both sides of each MQTT connection in a pcap or pcapng file
@@ -67,6 +73,8 @@ enum Command {
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
     match command {
+        Command::Run(args) => run::main(*args),
+        Command::List(args) => list::main(args),
         Command::Broker(args) => broker::main(args),
         Command::Watch(args) => watch::main(args),
         Command::Check(args) => check::main(args),

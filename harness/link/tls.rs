@@ -52,6 +52,7 @@ fn roots(certificates: Vec<CertificateDer<'static>>) -> RootCertStore {
     roots
 }
 
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
 fn provider() -> Arc<rustls::crypto::CryptoProvider> {
     rustls::crypto::ring::default_provider().into()
 }

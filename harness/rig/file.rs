@@ -48,7 +48,9 @@ pub struct Settings {
 pub struct BrokerSpec {
     /// mqtt://, mqtts://, ws:// or wss://.
     pub url: String,
-    /// The subject's name in reports. Default: its URL.
+    /// Its WebSocket listener (ws:// or wss://), for chapter 6, if `url` is not one.
+    pub websocket: Option<String>,
+    /// The subject's name in reports. Default: `broker`.
     pub name: Option<String>,
     /// The CA (PEM) that its certificate is verified against.
     pub ca: Option<PathBuf>,

@@ -19,6 +19,8 @@ pub struct Release {
     pub peer: Option<IpAddr>,
     /// How the application is started for each case. Default: the first of reset, power and wait that the rig allows.
     pub start: Option<Boot>,
+    /// A regular expression that finds the firmware's version, as its first group, in a console line or a payload.
+    pub version: Option<super::Pattern>,
     /// What makes the application publish.
     pub stimulus: Option<Stimulus>,
     /// The harness answers with TLS.

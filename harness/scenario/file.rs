@@ -36,6 +36,7 @@ pub struct Scenario {
     pub lacks: Option<Template>,
     pub reference: Option<Template>,
     pub masks: Option<Template>,
+    pub(super) may_wait: bool,
     pub(super) title: Template,
     pub(super) matrix: Vec<Dimension>,
     pub(super) definitions: Vec<(String, Template)>,
@@ -124,11 +125,23 @@ fn scenario(document: &Node, stem: &str, needs_name: bool) -> Result<Scenario, I
         lacks: template("lacks")?,
         reference: template("reference")?,
         masks: template("masks")?,
+        may_wait: mentions_time(document),
         title: Template::compile(title)?,
         matrix: find("matrix").map_or(Ok(Vec::new()), matrix)?,
         definitions: find("let").map_or(Ok(Vec::new()), |node| definitions(node, "`let`"))?,
         when: template("when")?,
     })
+}
+
+fn mentions_time(node: &Node) -> bool {
+    const TIMED: [&str; 6] = ["wait", "within", "after", "silence", "open", "for"];
+    match &node.content {
+        Content::Map(entries) => {
+            entries.iter().any(|entry| TIMED.contains(&entry.key.as_str()) || mentions_time(&entry.value))
+        }
+        Content::List(items) => items.iter().any(mentions_time),
+        _ => false,
+    }
 }
 
 fn choose<T: Copy>(node: &Node, what: &str, choices: &[(&str, T)]) -> Result<T, InputError> {

@@ -34,6 +34,12 @@ impl Outline {
 }
 
 impl Case {
+    /// How long it waits for time to pass. Most scenarios plainly never do, and are not rehearsed for this.
+    pub fn expected_waits(&self) -> Duration {
+        let outline = self.scenario.may_wait.then(|| self.rehearse(None).ok());
+        outline.flatten().map(|outline| outline.waits).unwrap_or_default()
+    }
+
     pub fn rehearse(&self, facts: Option<Arc<Facts>>) -> Result<Outline, InputError> {
         let scope = self.rehearsal_scope(facts)?;
         let mut rehearsal = Rehearsal {

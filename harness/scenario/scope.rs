@@ -19,6 +19,15 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// Adds to `$rig`. Each name is a capability too, so that a scenario can say that it needs the value.
+    pub fn add_values(&mut self, values: impl IntoIterator<Item = (String, Value)>) {
+        let mut map =
+            if let Value::Map(map) = std::mem::take(&mut self.rig) { map } else { Default::default() };
+        map.extend(values);
+        self.capabilities.extend(map.keys().cloned());
+        self.rig = Value::Map(map);
+    }
+
     pub fn has(&self, capability: &str) -> bool {
         self.capabilities.contains(capability)
     }

@@ -5,8 +5,8 @@ mod agents;
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
 mod formats;
-mod remote;
 mod reference_broker;
 mod cortex_m;
+mod remote;
 mod repl;
 mod support;

@@ -1,0 +1,168 @@
+//! The way to a broker: its addresses and login, what it says it can do, and clearing up on it.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::sync::Semaphore;
+
+use super::errand::Errand;
+use crate::error::RigError;
+use crate::link::Endpoint;
+use crate::scenario::{Draft, Facts};
+use crate::wire::{Kind, Packet, Value, Version, reason};
+
+/// Well under Mosquitto's listen backlog of 100.
+const DIALS_AT_ONCE: usize = 48;
+
+#[derive(Clone)]
+pub struct Login {
+    pub user: Option<String>,
+    pub password: Option<String>,
+}
+
+impl Login {
+    pub fn add_to(&self, connect: Draft) -> Draft {
+        connect
+            .with("user", self.user.clone().map(Value::text))
+            .with("password", self.password.clone().map(Value::text))
+    }
+}
+
+pub struct BrokerAccess {
+    pub endpoint: Arc<Endpoint>,
+    pub websocket: Option<Arc<Endpoint>>,
+    pub login: Option<Login>,
+    pub gate: Arc<Semaphore>,
+    pub patience: Duration,
+}
+
+impl BrokerAccess {
+    pub fn new(
+        endpoint: Endpoint,
+        websocket: Option<Endpoint>,
+        login: Option<Login>,
+        patience: Duration,
+    ) -> Self {
+        let endpoint = Arc::new(endpoint);
+        let websocket = websocket.map(Arc::new).or_else(|| endpoint.is_websocket().then(|| endpoint.clone()));
+        Self { endpoint, websocket, login, gate: Arc::new(Semaphore::new(DIALS_AT_ONCE)), patience }
+    }
+
+    /// With a clean session. Returns the CONNACK too, which may refuse.
+    async fn connect_as(
+        &self,
+        version: Version,
+        client_id: Option<Bytes>,
+        login: Option<&Login>,
+    ) -> io::Result<(Errand, Packet)> {
+        let client_id =
+            client_id.unwrap_or_else(|| format!("mqtthil{:012x}", fastrand::u64(..1 << 48)).into());
+        let draft = Draft::plain(Kind::Connect).with("client_id", client_id);
+        let connect = login
+            .map_or(draft.clone(), |login| login.add_to(draft))
+            .build(version)
+            .map_err(io::Error::other)?;
+        let _place = self.gate.acquire().await;
+        let mut errand = Errand::dial(&self.endpoint, version, self.patience).await?;
+        let connack = errand.ask(&connect, Kind::Connack).await?;
+        Ok((errand, connack))
+    }
+
+    pub async fn connect(&self, version: Version) -> io::Result<Errand> {
+        Ok(self.connect_as(version, None, self.login.as_ref()).await?.0)
+    }
+
+    async fn accepts(&self, version: Version, login: Option<&Login>) -> bool {
+        let Ok((errand, connack)) = self.connect_as(version, None, login).await else { return false };
+        errand.leave().await;
+        connack.code == Some(0)
+    }
+
+    /// Finds the versions that it speaks, and its capabilities. A broker without 5.0 is taken to have them all.
+    pub async fn probe(&self) -> Result<(Vec<Version>, Facts), RigError> {
+        let (mut versions, mut announced, mut refusal) = (Vec::new(), Value::map([]), String::new());
+        for version in Version::ALL {
+            let why = match self.connect_as(version, None, self.login.as_ref()).await {
+                Ok((errand, connack)) if connack.code == Some(0) => {
+                    versions.push(version);
+                    announced = connack.get("properties");
+                    errand.leave().await;
+                    continue;
+                }
+                Ok((_, connack)) => format!(
+                    "CONNACK says: {}",
+                    connack.code.and_then(|code| reason::name(version, Kind::Connack, code)).unwrap_or("no")
+                ),
+                Err(error) => error.to_string(),
+            };
+            if refusal.is_empty() {
+                refusal = why;
+            }
+        }
+        let Some(&version) = versions.first() else {
+            let cure = "check the URL, that the broker runs, the login (--user, MQTT_HIL_PASSWORD) and, for TLS, --ca";
+            return Err(
+                RigError::new(format!("no MQTT connection to {}: {refusal}", self.endpoint.url())).cure(cure)
+            );
+        };
+        let number = |name: &str| announced.member(name).as_int();
+        let maximum_qos = number("maximum_qos").unwrap_or(2);
+        let made_up = Login { user: Some("mqtthil".into()), password: Some("made-up".into()) };
+        let any_login = self.accepts(version, Some(&made_up)).await;
+        let offers = [
+            ("qos1", maximum_qos >= 1),
+            ("qos2", maximum_qos >= 2),
+            ("retain", number("retain_available") != Some(0)),
+            ("wildcards", number("wildcards_available") != Some(0)),
+            ("shared", number("shared_available") != Some(0)),
+            ("subscription_ids", number("subscription_ids_available") != Some(0)),
+            ("topic_alias", number("topic_alias_maximum") > Some(0)),
+            ("packet_limit", number("maximum_packet_size").is_some()),
+            ("server_keepalive", number("server_keepalive").is_some()),
+            ("anonymous", self.login.is_none() || self.accepts(version, None).await),
+            ("any_login", any_login),
+            ("login", self.login.is_some() && !any_login),
+            ("websocket", self.websocket.is_some()),
+        ];
+        if let Value::Map(map) = &mut announced {
+            let login = self.login.clone().unwrap_or(made_up);
+            map.insert("maximum_qos".into(), maximum_qos.into());
+            map.insert("user".into(), login.user.map(Value::text).into());
+            map.insert("password".into(), login.password.map(Value::text).into());
+        }
+        let capabilities =
+            offers.into_iter().filter(|(_, offered)| *offered).map(|(name, _)| name.to_owned()).collect();
+        Ok((versions, Facts { capabilities, broker: announced, ..Facts::default() }))
+    }
+
+    /// Ends the sessions first, since that can publish a retained will. What cannot be cleared was never stored.
+    pub async fn clear(&self, version: Version, sessions: BTreeSet<Bytes>, retained: BTreeSet<Bytes>) {
+        let well_formed = |text: &Bytes| {
+            !text.is_empty() && str::from_utf8(text).is_ok_and(|text| !text.contains(char::is_control))
+        };
+        for client_id in sessions.into_iter().filter(well_formed) {
+            if let Ok((errand, _)) = self.connect_as(version, Some(client_id), self.login.as_ref()).await {
+                errand.leave().await;
+            }
+        }
+        let mut topics = retained
+            .into_iter()
+            .filter(|topic| well_formed(topic) && !topic.iter().any(|byte| b"+#".contains(byte)))
+            .peekable();
+        if topics.peek().is_some()
+            && let Ok(mut errand) = self.connect(version).await
+        {
+            for topic in topics {
+                let erase = Draft::plain(Kind::Publish).with("topic", topic).with("retain", true);
+                if let Ok(erase) = erase.build(version) {
+                    let _ = errand.send(&erase).await;
+                }
+            }
+            let _ = errand.ping().await;
+            errand.leave().await;
+        }
+    }
+}

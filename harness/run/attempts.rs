@@ -1,0 +1,59 @@
+//! A case that is run more than once: on request, or after a rig error.
+
+use itertools::Itertools;
+
+use super::Conduct;
+use crate::report::{CaseResult, Verdict};
+use crate::scenario::Case;
+
+#[derive(Clone)]
+pub struct Attempts {
+    pub case: Case,
+    verdicts: Vec<Verdict>,
+    worst: Option<Box<CaseResult>>,
+}
+
+pub enum Next {
+    Again(Attempts),
+    Done(Box<CaseResult>),
+}
+
+impl Attempts {
+    pub fn new(case: Case) -> Self {
+        Self { case, verdicts: Vec::new(), worst: None }
+    }
+
+    /// Counts a rig error that costs none of the retries: the board that met it is gone.
+    pub fn lost_board(mut self) -> Self {
+        self.verdicts.push(Verdict::Error);
+        self
+    }
+
+    pub fn add(mut self, result: CaseResult, conduct: &Conduct) -> Next {
+        let verdict = result.verdict;
+        self.verdicts.push(verdict);
+        let errors = self.verdicts.iter().filter(|verdict| **verdict == Verdict::Error).count() as u32;
+        if verdict == Verdict::Error && errors <= conduct.retries && !conduct.is_ending() {
+            return Next::Again(self);
+        }
+        // A failure that was seen outweighs a later attempt that could not be judged.
+        let weight = |verdict| if verdict == Verdict::Error { (Verdict::Warn, 1) } else { (verdict, 0) };
+        let mut worst = self
+            .worst
+            .take()
+            .filter(|worst| weight(worst.verdict) >= weight(verdict))
+            .unwrap_or_else(|| Box::new(result));
+        let judged = self.verdicts.len() as u32 - errors;
+        if judged < conduct.repeat
+            && !matches!(verdict, Verdict::Error | Verdict::Skipped)
+            && !conduct.is_ending()
+        {
+            return Next::Again(Self { worst: Some(worst), ..self });
+        }
+        worst.flaky = !self.verdicts.iter().filter(|verdict| **verdict != Verdict::Error).all_equal();
+        if self.verdicts.len() > 1 {
+            worst.attempts = self.verdicts;
+        }
+        Next::Done(worst)
+    }
+}

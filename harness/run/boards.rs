@@ -1,0 +1,218 @@
+//! Shares a device's cases among its boards. A board that is lost is set aside, and its case goes to another.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+
+use super::Conduct;
+use super::attempts::{Attempts, Next};
+use super::site::Site;
+use super::stage::unplayed;
+use super::worker::Worker;
+use crate::error::RigError;
+use crate::report::{CaseResult, RunEvent, Subject, Verdict};
+use crate::scenario::Case;
+use crate::wire::Version;
+
+/// What a case of a shipped image takes besides its boot and its timers.
+const RELEASE_OVERHEAD: Duration = Duration::from_secs(2);
+
+enum News {
+    Opened(Result<Worker, RigError>),
+    /// With no result if the run was abandoned.
+    Played(Worker, Attempts, Option<Result<Box<CaseResult>, RigError>>),
+}
+
+pub struct Boards {
+    conduct: Arc<Conduct>,
+    pub subject: Subject,
+    judged_versions: Vec<Version>,
+    idle: Vec<Worker>,
+    tasks: JoinSet<News>,
+    playing: usize,
+}
+
+fn reported<T>(joined: Result<T, tokio::task::JoinError>) -> T {
+    joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+}
+
+impl Boards {
+    /// Returns as soon as one board is ready. The others join when they are.
+    pub async fn open(site: Arc<Site>, conduct: Arc<Conduct>, cases: usize) -> Result<Self, RigError> {
+        let mut tasks = JoinSet::new();
+        let wanted = if site.spec.board().is_hosted() { cases * conduct.repeat as usize } else { usize::MAX };
+        for _ in 0..site.spec.instances().min(wanted).min(conduct.jobs.unwrap_or(usize::MAX)).max(1) {
+            let site = site.clone();
+            tasks.spawn(async move { News::Opened(Worker::open(site).await) });
+        }
+        let mut failures = Vec::new();
+        while let Some(News::Opened(opened)) = tasks.join_next().await.map(reported) {
+            match opened {
+                Ok(worker) => {
+                    failures.iter().for_each(|error| {
+                        conduct.events.send(RunEvent::Note(format!("a board is left out: {error}")))
+                    });
+                    return Ok(Self {
+                        conduct,
+                        subject: worker.subject.clone(),
+                        judged_versions: Vec::new(),
+                        idle: vec![worker],
+                        tasks,
+                        playing: 0,
+                    });
+                }
+                Err(error) => failures.push(error),
+            }
+        }
+        Err(failures.into_iter().next().unwrap_or_else(|| RigError::new("the rig has no board")))
+    }
+
+    /// For a shipped image, whose own timers set the pace.
+    pub fn forecast(&self, cases: &[Case]) -> Option<Duration> {
+        let worker = self.idle.first().filter(|worker| worker.site.is_release())?;
+        let facts = &worker.facts;
+        let runs = |case: &&Case| {
+            let needs = case.scope("", facts.clone()).and_then(|scope| case.needs(&scope));
+            needs.is_ok_and(|needs| needs.iter().all(|need| facts.has(need)))
+        };
+        let waits =
+            |case: &Case| case.rehearse(Some(facts.clone())).map(|outline| outline.waits).unwrap_or_default();
+        let total: Duration =
+            cases.iter().filter(runs).map(|case| waits(case) + worker.boot_time + RELEASE_OVERHEAD).sum();
+        Some(total * self.conduct.repeat / (1 + self.tasks.len() as u32))
+    }
+
+    /// `announced` is the subject as the report has it, with only the versions that are judged.
+    pub async fn run(mut self, mut cases: Vec<Case>, announced: Subject) {
+        self.judged_versions = announced.mqtt;
+        if !self.tasks.is_empty() {
+            cases.sort_by_cached_key(|case| Reverse(case.expected_waits()));
+        }
+        let (spoken, foreign): (Vec<Case>, _) =
+            cases.into_iter().partition(|case| self.subject.mqtt.contains(&case.version));
+        for case in foreign {
+            let reason = format!("the device does not speak MQTT {}", case.version);
+            self.conduct.finish(unplayed(&case, &self.subject.name, Verdict::Skipped, reason));
+        }
+        let mut queue: VecDeque<Attempts> = spoken.into_iter().map(Attempts::new).collect();
+        let mut last_loss = None;
+        loop {
+            if self.conduct.is_ending() {
+                queue.clear();
+            }
+            while !self.idle.is_empty()
+                && let Some(attempts) = queue.pop_front()
+            {
+                self.begin(attempts);
+            }
+            if queue.is_empty() && self.playing == 0 {
+                break;
+            }
+            let news = tokio::select! {
+                news = self.tasks.join_next() => news,
+                () = self.conduct.abort.cancelled(), if self.playing == 0 => break,
+            };
+            match news.map(reported) {
+                Some(news) => last_loss = self.take(news, &mut queue).await.err().or(last_loss),
+                None => {
+                    let error = last_loss.unwrap_or_else(|| RigError::new("no board is left"));
+                    for attempts in queue {
+                        self.conduct.finish(unplayed(
+                            &attempts.case,
+                            &self.subject.name,
+                            Verdict::Error,
+                            "no board is left to run it",
+                        ));
+                    }
+                    self.conduct.events.send(RunEvent::RigFault(error));
+                    break;
+                }
+            }
+        }
+        self.close().await;
+    }
+
+    pub async fn close(mut self) {
+        self.tasks.abort_all();
+        while let Some(joined) = self.tasks.join_next().await {
+            if let Ok(News::Opened(Ok(worker))) = joined {
+                self.idle.push(worker);
+            }
+        }
+        futures_util::future::join_all(self.idle.into_iter().map(Worker::close)).await;
+    }
+
+    fn begin(&mut self, attempts: Attempts) {
+        let (Some(mut worker), conduct) = (self.idle.pop(), self.conduct.clone()) else { return };
+        self.playing += 1;
+        self.tasks.spawn(async move {
+            let played =
+                conduct.abort.run_until_cancelled(worker.play(&attempts.case, conduct.timing, None)).await;
+            News::Played(worker, attempts, played.map(|played| played.map(Box::new)))
+        });
+    }
+
+    /// An error tells of a board that is lost.
+    async fn take(&mut self, news: News, queue: &mut VecDeque<Attempts>) -> Result<(), RigError> {
+        let (worker, error) = match news {
+            News::Opened(Ok(worker)) => match self.admit(&worker) {
+                Ok(()) => {
+                    self.idle.push(worker);
+                    return Ok(());
+                }
+                Err(error) => (Some(worker), error),
+            },
+            News::Opened(Err(error)) => (None, error),
+            News::Played(worker, attempts, played) => {
+                self.playing -= 1;
+                match played.transpose() {
+                    Ok(result) => {
+                        match result.map(|result| attempts.add(*result, &self.conduct)) {
+                            Some(Next::Again(attempts)) => queue.push_front(attempts),
+                            Some(Next::Done(result)) => self.conduct.finish(*result),
+                            None => {}
+                        }
+                        self.idle.push(worker);
+                        return Ok(());
+                    }
+                    Err(error) => {
+                        queue.push_front(attempts.lost_board());
+                        (Some(worker), error)
+                    }
+                }
+            }
+        };
+        self.conduct.events.send(RunEvent::Note(format!("a board is left out: {error}")));
+        if let Some(worker) = worker {
+            worker.close().await;
+        }
+        Err(error)
+    }
+
+    /// Boards that share the suite must run the same thing, or the report would describe none of them.
+    fn admit(&mut self, worker: &Worker) -> Result<(), RigError> {
+        let identity = |subject: &Subject| {
+            (subject.software.clone(), subject.firmware_version.clone(), subject.mqtt.clone())
+        };
+        if identity(&worker.subject) != identity(&self.subject) {
+            return Err(RigError::new(format!(
+                "{} runs other firmware than the first board",
+                worker.device.board().label
+            )));
+        }
+        let unknown =
+            worker.subject.serials.iter().filter(|serial| !self.subject.serials.contains(serial)).cloned();
+        let unknown: Vec<String> = unknown.collect();
+        if !unknown.is_empty() {
+            self.subject.serials.extend(unknown);
+            self.conduct.events.send(RunEvent::Subject(Subject {
+                mqtt: self.judged_versions.clone(),
+                ..self.subject.clone()
+            }));
+        }
+        Ok(())
+    }
+}

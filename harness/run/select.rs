@@ -1,0 +1,194 @@
+//! Which cases a run is about.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use itertools::Itertools;
+use sha2::{Digest, Sha256};
+use wildmatch::WildMatch;
+
+use crate::error::InputError;
+use crate::report::{Report, Shard};
+use crate::scenario::{Case, Suite};
+use crate::spec::{Role, Rule, catalogue, monitor};
+use crate::wire::Version;
+
+const LONG: &str = "long";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Selection {
+    /// Scenario files or folders [default: the built-in suite]
+    #[arg(value_name = "PATH", help_heading = None)]
+    pub paths: Vec<PathBuf>,
+    /// One version only: 3.1.1 or 5 [default: each that the subject speaks]
+    #[arg(long, value_name = "VERSION")]
+    pub mqtt: Option<Version>,
+    /// Only the cases for this role
+    #[arg(long)]
+    pub role: Option<Role>,
+    /// Only this case, scenario or folder of scenarios; `*` and `?` are wildcards
+    #[arg(long = "case", value_name = "ID")]
+    pub cases: Vec<String>,
+    /// Only cases with one of these tags
+    #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
+    pub tags: Vec<String>,
+    /// Leave out cases with these tags
+    #[arg(long = "skip-tag", value_name = "TAG", value_delimiter = ',')]
+    pub skipped_tags: Vec<String>,
+    /// Only cases that check one of these statements
+    #[arg(long = "statement", value_name = "ID", value_delimiter = ',')]
+    pub statements: Vec<String>,
+    /// Include the cases tagged `long`
+    #[arg(long)]
+    pub long: bool,
+    /// Only the cases that did not pass in the run whose output is here
+    #[arg(long, value_name = "DIR")]
+    pub rerun_failed: Option<PathBuf>,
+    /// Only this share of the cases; `merge` joins the shares
+    #[arg(long, value_name = "I/N", value_parser = share)]
+    pub shard: Option<(u32, u32)>,
+}
+
+pub struct Selected {
+    pub cases: Vec<Case>,
+    pub suite_digest: String,
+    pub shard: Option<Shard>,
+}
+
+fn share(text: &str) -> Result<(u32, u32), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers.filter(|(index, count)| (1..=*count).contains(index)).ok_or("write it as 1/4 to 4/4")
+}
+
+fn names(pattern: &str, case: &Case) -> bool {
+    let below = case.id.strip_prefix(pattern.trim_end_matches('/'));
+    below.is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '@', ',']))
+        || WildMatch::new(pattern).matches(&case.id)
+}
+
+impl Selection {
+    pub fn select(&self) -> Result<Selected, InputError> {
+        let Suite { mut cases, digest } = Suite::load(&self.paths)?;
+        self.check_names(&cases)?;
+        let failed: Option<HashSet<String>> = match &self.rerun_failed {
+            Some(folder) => Some(
+                Report::load(folder)?
+                    .cases
+                    .into_iter()
+                    .filter(|case| case.is_failure())
+                    .map(|case| case.id)
+                    .collect(),
+            ),
+            None => None,
+        };
+        let tagged = |case: &Case, tags: &[String]| case.scenario.tags.iter().any(|tag| tags.contains(tag));
+        cases.retain(|case| {
+            let named = self
+                .cases
+                .iter()
+                .any(|pattern| !pattern.contains(['*', '?']) && pattern.starts_with(&case.scenario.id));
+            let asked_for = self.long || named || failed.is_some() || self.tags.iter().any(|tag| tag == LONG);
+            self.mqtt.is_none_or(|version| version == case.version)
+                && self.role.is_none_or(|role| role == case.scenario.subject)
+                && (self.cases.is_empty() || self.cases.iter().any(|pattern| names(pattern, case)))
+                && (self.tags.is_empty() || tagged(case, &self.tags))
+                && !tagged(case, &self.skipped_tags)
+                && (asked_for || !case.scenario.tags.iter().any(|tag| tag == LONG))
+                && failed.as_ref().is_none_or(|failed| failed.contains(&case.id))
+        });
+        if !self.statements.is_empty() {
+            cases = self.citing(cases);
+        }
+        let shard = self.shard.map(|(index, count)| {
+            let selection = hex::encode(Sha256::digest(cases.iter().map(|case| &case.id).join("\n")));
+            cases = std::mem::take(&mut cases)
+                .into_iter()
+                .skip(index as usize - 1)
+                .step_by(count as usize)
+                .collect();
+            Shard { index, count, selection }
+        });
+        Ok(Selected { cases, suite_digest: digest, shard })
+    }
+
+    /// A misspelt name would select nothing, or leave nothing out, without a word.
+    fn check_names(&self, cases: &[Case]) -> Result<(), InputError> {
+        let tags = cases
+            .iter()
+            .flat_map(|case| &case.scenario.tags)
+            .map(String::as_str)
+            .unique()
+            .sorted()
+            .collect_vec();
+        if let Some(tag) = self
+            .tags
+            .iter()
+            .chain(&self.skipped_tags)
+            .find(|tag| !tags.contains(&tag.as_str()) && *tag != LONG)
+        {
+            return Err(InputError::unknown("tag", tag, tags));
+        }
+        if let Some(pattern) =
+            self.cases.iter().find(|pattern| !cases.iter().any(|case| names(pattern, case)))
+        {
+            let error = InputError::unknown(
+                "case",
+                pattern,
+                cases.iter().map(|case| case.scenario.id.as_str()).dedup(),
+            );
+            let help = error.help.clone().unwrap_or_else(|| "`mqtt-hil list` shows the cases".into());
+            return Err(error.help(help));
+        }
+        let ids = Version::ALL
+            .iter()
+            .flat_map(|version| catalogue::statements(*version))
+            .map(|statement| &*statement.id);
+        match self.statements.iter().find(|id| !ids.clone().any(|known| known == *id)) {
+            Some(id) => Err(InputError::unknown("statement", id, ids)),
+            None => Ok(()),
+        }
+    }
+
+    /// A statement that no step cites and the monitor judges is at stake in every case.
+    fn citing(&self, cases: Vec<Case>) -> Vec<Case> {
+        let wanted = self.statements.iter().map(|id| Rule::statement(id)).collect_vec();
+        let group = |case: &Case| (case.version, case.scenario.subject);
+        let cited = cases
+            .iter()
+            .map(|case| case.rehearse(None).map(|outline| outline.cites()).unwrap_or_default())
+            .collect_vec();
+        let whole_groups = cases.iter().map(group).unique().filter(|&(version, role)| {
+            let is_cited = |rule| {
+                cases
+                    .iter()
+                    .zip(&cited)
+                    .any(|(case, cites)| group(case) == (version, role) && cites.contains(rule))
+            };
+            wanted.iter().any(|rule| !is_cited(rule) && monitor::judged(version, role).contains(rule))
+        });
+        let whole_groups = whole_groups.collect_vec();
+        let keep = |(case, cites): &(Case, Vec<Rule>)| {
+            whole_groups.contains(&group(case)) || cites.iter().any(|rule| wanted.contains(rule))
+        };
+        cases.into_iter().zip(cited).filter(keep).map(|(case, _)| case).collect()
+    }
+
+    /// For the report; None for the whole built-in suite.
+    pub fn in_words(&self) -> Option<String> {
+        let list = |name: &str, items: &[String]| {
+            (!items.is_empty()).then(|| format!("{name} {}", items.join(", ")))
+        };
+        let parts = [
+            list("scenarios in", &self.paths.iter().map(|path| path.display().to_string()).collect_vec()),
+            self.mqtt.map(|version| format!("MQTT {version}")),
+            self.role.map(|role| format!("role {role}")),
+            list("cases", &self.cases),
+            list("tagged", &self.tags),
+            list("not tagged", &self.skipped_tags),
+            list("checking", &self.statements),
+            self.rerun_failed.as_ref().map(|_| "those that failed before".to_owned()),
+        ];
+        Some(parts.into_iter().flatten().join("; ")).filter(|words| !words.is_empty())
+    }
+}

@@ -1,0 +1,291 @@
+//! A whole run: from a request to its reports.
+
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use super::boards::Boards;
+use super::broker::{BrokerSubject, Target, reference_options};
+use super::request::{Invocation, Request, Subjects};
+use super::select::Selected;
+use super::site::Site;
+use super::swarm::Swarm;
+use super::{Conduct, Events, Timing};
+use crate::error::{Error, Exit, InputError, RigError};
+use crate::report::{Ending, Mode, Plan, Recorder, Report, RunEvent};
+use crate::rig::{self, BrokerSpec, DeviceSpec, Rig, RunningRig, Secret, Settings};
+use crate::scenario::Case;
+use crate::spec::Role;
+use crate::wire::Version;
+
+/// What one report is about.
+#[derive(Clone, Copy)]
+struct Scope {
+    broker: bool,
+    /// An index into the devices.
+    device: Option<usize>,
+}
+
+struct Session<'a> {
+    request: &'a Request,
+    invocation: &'a Invocation,
+    selected: Selected,
+    rig: Option<Rig>,
+    settings: Settings,
+    devices: Vec<DeviceSpec>,
+    running: Option<Arc<Mutex<RunningRig>>>,
+    stop: CancellationToken,
+    deadline: Option<tokio::time::Instant>,
+}
+
+/// One report, or one for each kind of device if the rig has several. `stop` ends the run as Ctrl-C does.
+pub async fn execute(
+    request: &Request,
+    invocation: &Invocation,
+    stop: CancellationToken,
+) -> Result<(Vec<Report>, Exit), Error> {
+    // Hundreds of cases are open at once. Where the limit cannot be raised, --jobs is the way round.
+    let _ = rlimit::increase_nofile_limit(65_536);
+    let selected = request.selection.select()?;
+    if !request.selection.paths.is_empty() {
+        selected.cases.iter().try_for_each(|case| reference_options(case).map(drop))?;
+    }
+    let Subjects { broker, device, rig, .. } = &request.subjects;
+    let rig = rig.as_ref().map(Rig::load).transpose()?;
+    let settings = rig.as_ref().map(|rig| rig.settings.clone()).unwrap_or_default();
+    let by_default = broker.is_none() && device.is_none() && rig.is_none();
+    let devices = match (&rig, device.as_deref().or(by_default.then_some("virtual:camera"))) {
+        (_, Some(address)) => vec![DeviceSpec::from_address(address)?],
+        (rig, None) => rig.iter().flat_map(|rig| rig.devices.clone()).collect(),
+    };
+    let scopes = match devices.len() {
+        0 => vec![Scope { broker: true, device: None }],
+        kinds => (0..kinds).map(|kind| Scope { broker: by_default, device: Some(kind) }).collect(),
+    };
+    let deadline = request.pacing.time_limit.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
+    let mut session =
+        Session { request, invocation, selected, rig, settings, devices, running: None, stop, deadline };
+    let (mut reports, mut exit) = (Vec::new(), Exit::Passed);
+    let with_cases: Vec<Scope> = scopes
+        .into_iter()
+        .filter(|scope| session.cases(*scope).iter().any(|cases| !cases.is_empty()))
+        .collect();
+    if with_cases.is_empty() {
+        return Err(session.nothing_to_run().into());
+    }
+    for scope in with_cases {
+        let (report, own_exit) = session.report_on(scope).await?;
+        reports.push(report);
+        exit = exit.max(own_exit);
+    }
+    Ok((reports, exit))
+}
+
+impl Session<'_> {
+    /// The broker's cases and the device's.
+    fn cases(&self, scope: Scope) -> [Vec<Case>; 2] {
+        let mode = scope.device.map(|kind| {
+            if self.devices[kind].board().mode == rig::Mode::Release { Mode::Release } else { Mode::Agent }
+        });
+        let of = |wanted: &dyn Fn(&Case) -> bool| {
+            self.selected.cases.iter().filter(|case| wanted(case)).cloned().collect()
+        };
+        [
+            of(&|case| scope.broker && case.scenario.subject == Role::Broker),
+            of(&|case| {
+                case.scenario.subject == Role::Device
+                    && mode.is_some_and(|mode| case.scenario.modes.contains(&mode))
+            }),
+        ]
+    }
+
+    fn nothing_to_run(&self) -> InputError {
+        match self.selected.cases.first().map(|case| &case.scenario) {
+            None => InputError::new("no case is selected")
+                .help("`mqtt-hil list` takes the same selection; cases tagged `long` need --long"),
+            Some(scenario) => {
+                let mode = if scenario.modes == [Mode::Release] { " in release mode" } else { "" };
+                InputError::new(format!(
+                    "no selected case is for this subject: {} is for a {}{mode}",
+                    scenario.id, scenario.subject
+                ))
+            }
+        }
+    }
+
+    /// The rig's broker, with what the command line says laid over it.
+    fn target(&self) -> Result<Option<Target>, InputError> {
+        let given = &self.request.subjects;
+        let mut spec = match (&given.broker, self.settings.broker.clone()) {
+            (None, None) => return Ok(None),
+            (None, Some(spec)) => spec,
+            (Some(url), spec) => BrokerSpec { url: url.clone(), ..spec.unwrap_or_default() },
+        };
+        spec.websocket = given.websocket.clone().or(spec.websocket);
+        (spec.ca, spec.cert, spec.key) =
+            (given.ca.clone().or(spec.ca), given.cert.clone().or(spec.cert), given.key.clone().or(spec.key));
+        (spec.user, spec.password) =
+            (given.user.clone().or(spec.user), given.password.clone().map(Secret).or(spec.password));
+        Target::new(spec).map(Some)
+    }
+
+    fn recorder(&self, scope: Scope) -> Result<Recorder, Error> {
+        let mut output = self.request.output.clone();
+        output.gate.require.extend(self.settings.require.statements.iter().cloned());
+        output.gate.require_firmware =
+            output.gate.require_firmware.or(self.settings.require.firmware.clone());
+        if let Some(name) =
+            scope.device.filter(|_| self.devices.len() > 1).map(|kind| self.devices[kind].name())
+        {
+            output.out.push(name);
+            output.gate.baseline.iter_mut().for_each(|baseline| baseline.push(name));
+        }
+        let secrets = self.rig.iter().flat_map(|rig| &rig.secrets).map(|secret| secret.0.clone());
+        Recorder::new(&output, secrets.chain(self.target()?.and_then(|target| target.password())).collect())
+    }
+
+    async fn report_on(&mut self, scope: Scope) -> Result<(Report, Exit), Error> {
+        let mut recorder = self.recorder(scope)?;
+        let (sender, events) = mpsc::channel();
+        let (finish, finished) = mpsc::channel::<()>();
+        let recording = tokio::task::spawn_blocking(move || {
+            for event in events {
+                let is_last = matches!(event, RunEvent::Ended(_));
+                recorder.event(event);
+                if is_last {
+                    break;
+                }
+            }
+            finished.recv().is_ok().then(|| recorder.finish())
+        });
+        let pacing = &self.request.pacing;
+        let scale = pacing.time_scale.or(self.settings.timing.scale).unwrap_or(1.0);
+        let conduct = Arc::new(Conduct {
+            events: Events(Some(sender)),
+            timing: Timing {
+                scale,
+                grace: self.settings.timing.grace.map(|span| span.0),
+                ..Timing::default()
+            },
+            repeat: pacing.repeat.unwrap_or(1),
+            retries: pacing.retries,
+            jobs: pacing.jobs.map(usize::from),
+            fail_fast: pacing.fail_fast,
+            ending: OnceLock::new(),
+            abort: CancellationToken::new(),
+        });
+        let (stop, deadline) = (self.stop.clone(), self.deadline);
+        let watch = async {
+            conduct.abandon(tokio::select! {
+                () = stop.cancelled() => Ending::Interrupted,
+                Some(()) = async { Some(tokio::time::sleep_until(deadline?).await) } => Ending::TimeLimit,
+            });
+            std::future::pending().await
+        };
+        let outcome = tokio::select! {
+            outcome = self.judge(scope, &conduct) => outcome,
+            never = watch => never,
+        };
+        if let Err(Error::Rig(error)) = &outcome {
+            conduct.events.send(RunEvent::RigFault(error.clone()));
+        }
+        conduct.events.send(RunEvent::Ended(conduct.ending.get().copied().unwrap_or(Ending::Complete)));
+        if let Err(error @ Error::Input(_)) = outcome {
+            return Err(error);
+        }
+        let _ = finish.send(());
+        let recorded = recording.await.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+        recorded.unwrap_or_else(|| Err(RigError::new("the report was not written").into()))
+    }
+
+    fn plan(&self, cases: usize, expected_duration: Option<Duration>) -> RunEvent {
+        RunEvent::Started(Plan {
+            command: self.invocation.arguments.clone(),
+            repeat_command: self.invocation.for_one_case.clone(),
+            filter: self.request.selection.in_words(),
+            suite: self.selected.suite_digest.clone(),
+            rig: self.rig.as_ref().map(|rig| rig.digest.clone()),
+            shard: self.selected.shard.clone(),
+            cases,
+            expected_duration,
+        })
+    }
+
+    async fn judge(&mut self, scope: Scope, conduct: &Arc<Conduct>) -> Result<(), Error> {
+        let [mut broker_cases, mut device_cases] = self.cases(scope);
+        let reached = conduct.abort.run_until_cancelled(self.reach(scope, conduct, device_cases.len())).await;
+        let Some(Ok((broker, boards))) = reached else {
+            conduct.events.send(self.plan(0, None));
+            return reached.transpose().map(drop);
+        };
+        // A version that the subject does not speak is left out; only if it was asked for by name is it skipped.
+        let asked = self.request.selection.mqtt;
+        let judged = |spoken: &[Version]| asked.map_or(spoken.to_vec(), |version| vec![version]);
+        let mut subjects = Vec::new();
+        let offered = [
+            (&mut broker_cases, Some(broker.subject())),
+            (&mut device_cases, boards.as_ref().map(|boards| boards.subject.clone())),
+        ];
+        for (cases, subject) in offered
+            .into_iter()
+            .filter_map(|(cases, subject)| Some((cases, subject?)))
+            .filter(|(cases, _)| !cases.is_empty())
+        {
+            let mut versions = judged(&subject.mqtt);
+            if cases.iter().all(|case| !versions.contains(&case.version)) {
+                versions = vec![cases[0].version];
+            }
+            cases.retain(|case| versions.contains(&case.version));
+            subjects.push(crate::report::Subject { mqtt: versions, ..subject });
+        }
+        let forecast = boards.as_ref().and_then(|boards| boards.forecast(&device_cases));
+        conduct.events.send(self.plan(broker_cases.len() + device_cases.len(), forecast));
+        subjects.iter().for_each(|subject| conduct.events.send(RunEvent::Subject(subject.clone())));
+
+        let owner = self
+            .running
+            .clone()
+            .filter(|_| self.settings.broker.as_ref().is_some_and(|spec| spec.start.is_some()));
+        let swarm =
+            Swarm::new(broker, conduct.clone(), owner).run(broker_cases, self.request.subjects.disturbing);
+        let devices = async {
+            if let Some((boards, announced)) = boards.zip(subjects.pop()) {
+                boards.run(device_cases, announced).await;
+            }
+        };
+        tokio::join!(swarm, devices);
+        Ok(())
+    }
+
+    async fn reach(
+        &mut self,
+        scope: Scope,
+        conduct: &Arc<Conduct>,
+        device_cases: usize,
+    ) -> Result<(Arc<BrokerSubject>, Option<Boards>), Error> {
+        if let Some(rig) = self.rig.as_ref().filter(|_| self.running.is_none()) {
+            conduct.events.send(RunEvent::Progress("starting the rig".into()));
+            let running = rig.start().await?;
+            (self.settings, self.devices) = (running.settings.clone(), running.devices.clone());
+            self.running = Some(Arc::new(Mutex::new(running)));
+        }
+        let broker = Arc::new(match self.target()? {
+            Some(target) => BrokerSubject::reach(target, conduct.timing, &self.settings.values).await?,
+            None => BrokerSubject::reference().await?,
+        });
+        let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
+        let (given, events) = (&self.request.subjects, conduct.events.clone());
+        let mut site = Site::new(self.devices[kind].clone(), broker.clone());
+        site.options.firmware = given.firmware.clone();
+        site.options.lock_wait = self.request.pacing.lock_wait.unwrap_or(site.options.lock_wait);
+        site.options.progress = Arc::new(move |text| events.send(RunEvent::Progress(text.to_owned())));
+        site.listen = given.listen.or(self.settings.listen);
+        site.advertise = given.advertise.clone().or(self.settings.advertise.clone());
+        (site.values, site.timing, site.events) =
+            (self.settings.values.clone(), conduct.timing, conduct.events.clone());
+        site.prepare().await?;
+        Ok((broker, Some(Boards::open(site.into(), conduct.clone(), device_cases).await?)))
+    }
+}

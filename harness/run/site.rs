@@ -1,0 +1,185 @@
+//! What the boards of one kind share: where the harness listens for them, its certificates, and its DNS responder.
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use if_addrs::{IfAddr, Interface};
+use indexmap::IndexMap;
+use tokio::sync::Mutex;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::broker::BrokerSubject;
+use super::credentials::Credentials;
+use super::door::Door;
+use super::{Events, Timing, dns};
+use crate::device::OpenOptions;
+use crate::error::{Error, RigError};
+use crate::rig::{DeviceSpec, Listen, Mode};
+
+const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
+
+pub struct Site {
+    pub(super) spec: DeviceSpec,
+    pub(super) options: OpenOptions,
+    /// The broker behind a tap.
+    pub(super) behind: Arc<BrokerSubject>,
+    pub(super) listen: Option<Listen>,
+    pub(super) advertise: Option<String>,
+    pub(super) values: IndexMap<String, String>,
+    pub(super) timing: Timing,
+    pub(super) events: Events,
+    shared: Mutex<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    /// For shipped images, by the port that they dial.
+    doors: HashMap<u16, Arc<Door>>,
+    agents: u16,
+    credentials: Option<Arc<Credentials>>,
+    dns: Option<AbortOnDropHandle<()>>,
+}
+
+/// One board's way in.
+pub(super) struct Entrance {
+    pub door: Arc<Door>,
+    pub host: String,
+    pub credentials: Arc<Credentials>,
+}
+
+impl Site {
+    pub fn new(spec: DeviceSpec, behind: Arc<BrokerSubject>) -> Self {
+        Self {
+            spec,
+            options: OpenOptions::default(),
+            behind,
+            listen: None,
+            advertise: None,
+            values: IndexMap::new(),
+            timing: Timing::default(),
+            events: Events::default(),
+            shared: Mutex::default(),
+        }
+    }
+
+    pub(super) fn is_release(&self) -> bool {
+        self.spec.board().mode == Mode::Release
+    }
+
+    /// Comes before the first board is flashed or started, since the firmware may need the CA that it writes.
+    pub(super) async fn prepare(&self) -> Result<(), Error> {
+        if let Some(tls) = self
+            .spec
+            .board()
+            .release
+            .as_ref()
+            .and_then(|release| release.tls.as_ref())
+            .filter(|_| self.is_release())
+        {
+            let host = self
+                .advertise
+                .clone()
+                .or(self.listen.map(|listen| listen.ip.to_string()))
+                .unwrap_or_else(|| LOOPBACK.to_string());
+            self.shared.lock().await.credentials = Some(Credentials::of_rig(tls, &host)?.into());
+        }
+        Ok(())
+    }
+
+    /// `board` is the board's own address, where known; `port` the one that a shipped image dials.
+    pub(super) async fn entrance(
+        &self,
+        real: bool,
+        board: Option<IpAddr>,
+        port: Option<u16>,
+    ) -> Result<Entrance, RigError> {
+        let interfaces = || {
+            if_addrs::get_if_addrs()
+                .map_err(|error| RigError::new(format!("cannot list this machine's addresses: {error}")))
+        };
+        let usual = || if real { address_towards(&interfaces()?, board) } else { Ok(LOOPBACK) };
+        let advertised = self.advertise.as_ref().and_then(|host| host.parse::<IpAddr>().ok());
+        let is_own = |ip: &IpAddr| {
+            ip.is_loopback()
+                || interfaces().is_ok_and(|all| all.iter().any(|interface| interface.ip() == *ip))
+        };
+        let ip = self.listen.map(|listen| listen.ip).or(advertised.filter(is_own)).map_or_else(usual, Ok)?;
+        let reachable =
+            if ip.is_unspecified() && advertised.is_none() { usual() } else { Ok(advertised.unwrap_or(ip)) };
+        let host = self.advertise.clone().map_or_else(|| reachable.clone().map(|ip| ip.to_string()), Ok)?;
+
+        let mut shared = self.shared.lock().await;
+        let fixed = self.listen.and_then(|listen| listen.port).filter(|port| *port != 0);
+        let door = match port.map(|port| fixed.unwrap_or(port)) {
+            Some(port) if let Some(door) = shared.doors.get(&port) => door.clone(),
+            Some(port) => {
+                let door = Arc::new(Door::open(SocketAddr::new(ip, port), self.events.clone())?);
+                shared.doors.entry(port).or_insert(door).clone()
+            }
+            // Agents are told their port, so each board has its own: from a fixed one, they count up.
+            None => {
+                let port = fixed.map_or(0, |first| first.saturating_add(shared.agents));
+                shared.agents += 1;
+                Arc::new(Door::open(SocketAddr::new(ip, port), self.events.clone())?)
+            }
+        };
+        let wanted_dns = self.spec.board().release.as_ref().and_then(|release| release.dns.as_ref());
+        if let Some(settings) = wanted_dns.filter(|_| shared.dns.is_none() && self.is_release()) {
+            shared.dns = Some(dns::serve(settings, reachable?).await?);
+        }
+        let credentials =
+            shared.credentials.get_or_insert_with(|| Credentials::made_up(&host).into()).clone();
+        Ok(Entrance { door, host, credentials })
+    }
+}
+
+/// This machine's one address on the board's network or, if the board's is not known, on any.
+fn address_towards(interfaces: &[Interface], board: Option<IpAddr>) -> Result<IpAddr, RigError> {
+    let networks = interfaces.iter().filter_map(|interface| match &interface.addr {
+        IfAddr::V4(own) => Some((own.ip, own.netmask)),
+        IfAddr::V6(_) => None,
+    });
+    choose(networks.collect(), board)
+}
+
+fn choose(mut networks: Vec<(Ipv4Addr, Ipv4Addr)>, board: Option<IpAddr>) -> Result<IpAddr, RigError> {
+    networks.retain(|&(own, mask)| match board {
+        Some(IpAddr::V4(board)) => own & mask == board & mask,
+        _ => !own.is_loopback(),
+    });
+    let network = board.map_or("a network".to_owned(), |board| format!("the network of the board ({board})"));
+    match &networks[..] {
+        [(own, _)] => Ok((*own).into()),
+        [] => Err(RigError::new(format!("this machine has no address on {network}"))
+            .cure("put both on one network, or give --listen and, if the board must dial another address, --advertise")),
+        several => {
+            let addresses = itertools::join(several.iter().map(|(own, _)| own), ", ");
+            Err(RigError::new(format!("this machine has several addresses on {network}: {addresses}")).cure("choose one with --listen"))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_address_is_the_one_on_the_boards_network() {
+        let mask = Ipv4Addr::new(255, 255, 255, 0);
+        let networks = vec![
+            (Ipv4Addr::LOCALHOST, mask),
+            (Ipv4Addr::new(192, 0, 2, 1), mask),
+            (Ipv4Addr::new(198, 51, 100, 1), mask),
+        ];
+        assert_eq!(choose(networks.clone(), Some([198, 51, 100, 77].into())), Ok([198, 51, 100, 1].into()));
+        assert!(
+            choose(networks.clone(), Some([203, 0, 113, 5].into()))
+                .unwrap_err()
+                .message
+                .contains("no address")
+        );
+        assert!(choose(networks.clone(), None).unwrap_err().message.contains("192.0.2.1, 198.51.100.1"));
+        assert_eq!(choose(networks[..2].to_vec(), None), Ok([192, 0, 2, 1].into()));
+    }
+}
