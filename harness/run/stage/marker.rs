@@ -56,8 +56,7 @@ impl Stage<'_> {
         let payload = self.next_marker();
         let pattern = Pattern::any(Kind::Publish).with("payload", payload.clone());
         let set_up = |stop: Stop| stop.in_set_up("the marker");
-        patiently!(self, self.send_marker(id, actor, marker, payload).await)
-            .map_err(set_up)?;
+        patiently!(self, self.send_marker(id, actor, marker, payload).await).map_err(set_up)?;
         let mut quiet_ends = None;
         loop {
             let seen = match quiet_ends {
@@ -135,10 +134,16 @@ impl Stage<'_> {
                 let answered = |stage: &mut Self| stage.has_answered(id, &probe).or(closed(stage));
                 self.wait_for(self.patient_deadline(), answered).await?.unwrap_or(false)
             }
-            None => self.idle_until(Instant::now() + self.timing.scaled(WATCH), closed).await?.unwrap_or(true),
+            None => {
+                self.idle_until(Instant::now() + self.timing.scaled(WATCH), closed).await?.unwrap_or(true)
+            }
         };
         self.shown_alive |= works;
-        if works { Ok(()) } else { Err(Stop::Missed(self.absence(id, "sign of life", "the device to go on serving the connection"))) }
+        if works {
+            Ok(())
+        } else {
+            Err(Stop::Missed(self.absence(id, "sign of life", "the device to go on serving the connection")))
+        }
     }
 
     /// Sends the device something that it must react to, if it listens for anything.

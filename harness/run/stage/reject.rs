@@ -17,8 +17,7 @@ const ANSWERS: usize = 2;
 
 impl Stage<'_> {
     pub(super) async fn reject(&mut self, actor: &str, part: Part, rejection: &Rejection) -> Outcome {
-        let control =
-            patiently!(self, self.serve_twin(actor, part, &rejection.twin).await);
+        let control = patiently!(self, self.serve_twin(actor, part, &rejection.twin).await);
         let id = control.map_err(|stop| stop.in_set_up("the valid twin"))?;
         let bad = match &rejection.bad {
             Outgoing::Raw(bytes) => bytes.clone(),

@@ -4,9 +4,9 @@ mod agents;
 #[path = "../product/bench.rs"]
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
+mod cortex_m;
 mod formats;
 mod reference_broker;
-mod cortex_m;
 mod remote;
 mod repl;
 mod support;
