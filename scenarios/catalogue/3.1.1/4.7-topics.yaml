@@ -38,6 +38,7 @@ statements:
     summary: Topic names and filters take at most 65,535 bytes.
     unseen:
       broker: A longer topic cannot be written in the two-byte length, so a broker can neither be sent one nor send one.
+      device: A longer topic cannot be written in the two-byte length; a client that tries sends a malformed packet.
   - id: MQTT-4.7.3-4
     section: "4.7.3"
     level: must

@@ -76,6 +76,8 @@ statements:
     level: must
     binds: [broker, device]
     summary: After a refusing PUBREC, a receiver takes the same id for a new message.
+    unseen:
+      device: Neither a broker nor a command can make a client refuse a message.
   - id: MQTT-4.3.3-10
     section: "4.3.3"
     level: must
