@@ -1,0 +1,88 @@
+# The client has one keep-alive to speak in. The half that a broker adds is not its to use.
+name: idle
+title: An idle device speaks within each keep-alive
+subject: device
+mode: [agent, release]
+tags: [smoke]
+needs: keepalive
+snapshot: false
+steps:
+  - device: { online: { keepalive: 2 } }
+  - broker: { expect: { any_of: [pingreq, publish] } }
+    as: first
+    within: $(device.keepalive)s
+    checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
+  - broker: { expect: { any_of: [pingreq, publish] } }
+    since: first
+    within: $(device.keepalive)s
+    grace: 750ms
+    measure: gap
+    checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
+---
+name: receiving-only
+title: Messages that come in do not put off the device's own PINGREQ
+subject: device
+mode: [agent, release]
+needs: keepalive
+snapshot: false
+steps:
+  - device: { online: { keepalive: 1 } }
+  - broker: { send: { publish: { topic: $device.topic } } }
+    as: start
+  - for: { quarter: 1..8 }
+    steps:
+      - wait: $(device.keepalive * 250)ms
+      - broker: { send: { publish: { topic: $device.topic } } }
+  - broker: { expect: { any_of: [pingreq, publish] } }
+    since: start
+    within: $(device.keepalive)s
+    checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
+---
+name: publishing-only
+title: A client that only publishes at QoS 0 keeps its connection, though the broker has nothing to say
+subject: device
+needs: keepalive
+snapshot: false
+steps:
+  - device: { online: { keepalive: 1 } }
+  - for: { frame: 1..6 }
+    steps:
+      - wait: 300ms
+      - device: { publish: { topic: $ns/frame, payload: "$(frame)th" } }
+      - broker: { expect: publish }
+        checks: section 3.1.2.10
+---
+name: no-pingresp
+title: The device should close when its PINGREQ is not answered
+subject: device
+mode: [agent, release]
+needs: keepalive
+snapshot: false
+steps:
+  - device: { online: { keepalive: 1 } }
+  - broker: { withhold: pingresp }
+  - broker: { expect: { any_of: [pingreq, { silence: $(device.keepalive * 2)s }] } }
+    as: ping
+  - skip: The device sends too often to need a PINGREQ.
+    when: $(ping.type != 'pingreq')
+  - broker: { expect: close }
+    within: $(device.keepalive * 2 + 2)s
+    measure: pingresp_timeout
+    checks: section 3.1.2.10
+    should: true
+---
+name: server-keepalive
+title: A Server Keep Alive of 1 s replaces the client's own $own s
+subject: device
+mqtt: 5
+mode: [agent, release]
+matrix: { own: [0, 600] }
+snapshot: false
+steps:
+  - device: { connect: { keepalive: $own } }
+  - broker: { accept: { properties: { server_keepalive: 1 } } }
+  - for: { turn: 1..3 }
+    steps:
+      - broker: { expect: { any_of: [pingreq, publish, subscribe] } }
+        within: 1s
+        checks: [MQTT-3.1.2-21, MQTT-3.2.2-21]
