@@ -2,4 +2,5 @@
 
 mod bench;
 mod boards;
+mod camera;
 mod first_use;
