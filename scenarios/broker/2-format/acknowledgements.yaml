@@ -1,6 +1,7 @@
 # Two exchanges are brought to the point where this acknowledgement is due. The first gets a valid one.
 title: A $ack.name with $flaw.name closes the connection
 subject: broker
+needs: qos$ack.qos
 matrix:
   ack:
     puback: { qos: 1, section: section 3.4, code_rule: { 5: MQTT-3.4.2-1 } }

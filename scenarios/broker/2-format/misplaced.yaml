@@ -1,6 +1,7 @@
 # Every property, and some ids that name none, in every packet of a client that may not carry it.
 title: A $place.name with the property $property.name closes the connection
 subject: broker
+needs: $place.needs
 mqtt: 5
 matrix:
   property:
@@ -42,7 +43,7 @@ matrix:
     unsubscribe: { twin: { unsubscribe: { filter: $ns/a } } }
     puback: { allowed: $property.ack, qos: 1 }
     pubrec: { allowed: $property.ack, qos: 2 }
-    pubrel: { allowed: $property.ack }
+    pubrel: { allowed: $property.ack, needs: qos2 }
     pubcomp: { allowed: $property.ack, qos: 2 }
     disconnect: { allowed: $property.disconnect }
 when: $(not place.allowed)

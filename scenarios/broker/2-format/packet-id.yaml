@@ -15,6 +15,7 @@ steps:
 name: publish
 title: The acknowledgements of a QoS $qos PUBLISH repeat its id $id
 subject: broker
+needs: qos$qos
 matrix: { qos: [1, 2], id: [1, 255, 256, 4660, 32768, 65535] }
 let: { rule: { 3.1.1: MQTT-2.3.1-6, 5: MQTT-2.2.1-5 } }
 steps:

@@ -17,10 +17,13 @@ steps:
 name: split-publish
 title: A PUBLISH that is cut after byte $offset is read
 subject: broker
+needs: qos1
 # In the three bytes of the length, the topic's length, the topic, the id, and the payload.
 matrix: { offset: [1, 2, 3, 4, 5, 6, 13, 20, 21, 22, 23, 24, 16400] }
 let: { picture: { pattern: 16384 } }
 steps:
+  - skip: The broker takes no packet that large.
+    when: $(min(broker.maximum_packet_size, 20000) < 20000)
   - cam: connect
   - cam: { subscribe: $ns/a }
   - cam: { send: { publish: { id: 0x1234, topic: $ns/a, qos: 1, payload: $picture } } }
@@ -33,10 +36,14 @@ snapshot: false
 name: byte-by-byte
 title: A $packet.name that arrives a byte at a time is read
 subject: broker
+needs: $packet.needs
 matrix:
   packet:
-    publish: { sent: { publish: { topic: $ns/a, qos: 1, properties: { user: [[a, b]] } } }, answer: puback }
-    pubrel: { sent: [{ publish: { id: 9, topic: $ns/a, qos: 2 } }, { pubrel: { id: 9 } }], answer: pubcomp }
+    publish: { sent: { publish: { topic: $ns/a, qos: 1, properties: { user: [[a, b]] } } }, answer: puback, needs: qos1 }
+    pubrel:
+      sent: [{ publish: { id: 9, topic: $ns/a, qos: 2 } }, { pubrel: { id: 9 } }]
+      answer: pubcomp
+      needs: qos2
     subscribe: { sent: { subscribe: { filters: [$ns/a, $ns/b] } }, answer: suback }
     unsubscribe: { sent: { unsubscribe: { filters: [$ns/a, $ns/b] } }, answer: unsuback }
     pingreq: { sent: pingreq, answer: pingresp }

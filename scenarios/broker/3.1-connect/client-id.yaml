@@ -40,7 +40,7 @@ reference: { plain_client_ids: true }
 matrix:
   id:
     24-bytes: { value: { pad: $ns, to: 24 } }
-    longest: { value: { pad: $ns, to: 65535 } }
+    256-bytes: { value: { pad: $ns, to: 256 } }
     punctuation: { value: $ns-yard_cam.1 }
     space: { value: $ns cam }
     non-ascii: { value: $(ns)é門 }

@@ -119,6 +119,7 @@ steps:
 name: problem-info
 title: With Request Problem Information 0, no acknowledgement explains itself
 subject: broker
+needs: qos2
 mqtt: 5
 let:
   bare: { properties: { reason_string: null, user: null } }

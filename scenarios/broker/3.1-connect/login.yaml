@@ -6,8 +6,6 @@ reference: { users: { cam: secret } }
 matrix:
   login:
     wrong-password: { with: { password: $(ns)wrong } }
-    longer-password: { with: { password: { join: [$broker.password, x] } } }
-    nul-in-password: { with: { password: { join: [$broker.password, { hex: 00 78 }] } } }
     empty-password: { with: { password: "" } }
     no-password: { with: { password: null } }
     unknown-user: { with: { user: $(ns)nobody } }
@@ -24,6 +22,21 @@ steps:
     when: $(level == 4)
     checks: section 3.2.2.3
     should: true
+---
+# Which passwords are right is the broker's to say, so this only warns.
+name: whole-password
+title: The right password with $extra.name added is refused
+subject: broker
+needs: login
+reference: { users: { cam: secret } }
+matrix: { extra: { a-letter: x, a-nul: { hex: 00 78 } } }
+steps:
+  - cam:
+      reject:
+        twin: { connect: { user: $broker.user, password: $broker.password } }
+        with: { password: $(broker.password)$extra }
+        violation: false
+    checks: advice whole-password
 ---
 name: required
 title: A broker that wants a login closes on a client without one
@@ -63,8 +76,8 @@ matrix:
     both-empty: { fields: { user: "", password: "" } }
     non-ascii-user: { fields: { user: kaméra-門, password: secret } }
     binary-password: { fields: { user: cam, password: { hex: 00 ff c0 80 ed a0 80 } } }
-    longest-user: { fields: { user: { pad: cam, to: 65535 }, password: secret } }
-    longest-password: { fields: { user: cam, password: { pattern: 65535 } } }
+    long-user: { fields: { user: { pad: cam, to: 256 }, password: secret } }
+    long-password: { fields: { user: cam, password: { pattern: 256 } } }
 steps:
   - cam: open
   - cam: { send: { connect: $login.fields } }

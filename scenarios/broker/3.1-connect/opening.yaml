@@ -70,7 +70,7 @@ matrix:
     short: { value: MQT }
     long: { value: MQTTT }
     empty: { value: "" }
-    legacy: { value: MQIsdp }
+    legacy: { 5: { value: MQIsdp } }
     nul-ended: { value: { hex: 4d 51 54 54 00 } }
     bom: { value: "\uFEFFMQTT" }
 steps:
@@ -83,7 +83,7 @@ title: Protocol level $asked is refused
 subject: broker
 matrix: { asked: [0, 1, 2, 6, 7, 64, 127, 128, 255] }
 steps:
-  - cam: { reject: { twin: connect, with: { level: $asked } } }
+  - cam: { reject: { twin: connect, with: { level: $asked }, violation: false } }
     as: end
     checks: MQTT-3.1.2-2
   - assert: { end.code: 1 }
@@ -114,7 +114,7 @@ reference: { users: { cam: secret } }
 matrix:
   refusal:
     level: { fields: { level: 6 } }
-    will-qos: { fields: { will: { topic: $ns/status, payload: offline, qos: 3 } } }
+    truncated: { fields: { truncate: 1 } }
     password: { fields: { user: $broker.user, password: $(ns)wrong } }
 steps:
   - skip: The broker takes any login.

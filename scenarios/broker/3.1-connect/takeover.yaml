@@ -96,7 +96,7 @@ subject: broker
 steps:
   - cam: connect
   - other: open
-  - other: { send: { connect: { client_id: $(ns)cam, will: { topic: { hex: ff }, payload: offline } } } }
+  - other: { send: { connect: { client_id: $(ns)cam, will: { topic: $ns/status, payload: offline }, truncate: 1 } } }
   - other: { expect: close }
   - cam: ping
     checks: section 3.1.4

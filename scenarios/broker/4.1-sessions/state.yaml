@@ -81,6 +81,7 @@ steps:
 name: unreleased
 title: A QoS 2 message that awaits its PUBREL is kept, and delivered once
 subject: broker
+needs: qos2
 steps:
   - panel: connect
   - panel: { subscribe: $ns/a }
@@ -117,6 +118,7 @@ steps:
 name: clean-frees-ids
 title: The clean flag forgets the id of a QoS 2 message that awaited its PUBREL
 subject: broker
+needs: qos2
 steps:
   - panel: connect
   - panel: { subscribe: $ns/new }

@@ -4,7 +4,7 @@ subject: broker
 mqtt: 5
 matrix:
   error:
-    header-flags: { pingreq: { flags: 1 } }
+    header-flags: { subscribe: { filter: $ns/a, flags: 0 } }
     qos-3: { publish: { topic: $ns/a, qos: 3 } }
     ill-formed-property: { publish: { topic: $ns/a, properties: { content_type: { hex: ff } } } }
     misplaced-property: { publish: { topic: $ns/a, properties: { will_delay: 1 } } }
