@@ -195,10 +195,14 @@ async fn write(
 
 async fn read(reader: &mut (impl AsyncRead + Unpin), mut paced: watch::Receiver<Pace>, outlet: &Outlet) {
     let (mut framer, mut lost) = (Framer::new(MAX_FRAME), None);
+    let mut last_read = Instant::now();
     let how = loop {
         let pace = *paced.borrow_and_update();
         let limit = match pace {
-            Pace::BytesPerMillisecond(limit) => limit,
+            // By the clock, so that a busy host does not make the reader slower still.
+            Pace::BytesPerMillisecond(rate) => {
+                rate.saturating_mul(last_read.elapsed().as_millis().clamp(1, 50) as usize)
+            }
             _ => usize::MAX,
         };
         // Frames keep their buffer alive, so it starts small and grows only under a long frame.
@@ -234,6 +238,7 @@ async fn read(reader: &mut (impl AsyncRead + Unpin), mut paced: watch::Receiver<
             outlet.send(Signal::Garbage(framer.take_pending(), error)).await;
         }
         if limit != usize::MAX {
+            last_read = Instant::now();
             sleep(Duration::from_millis(1)).await;
         }
     };

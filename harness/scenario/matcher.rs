@@ -235,7 +235,7 @@ impl Pattern {
     pub fn new(kind: Kind, fields: &Value, version: Version) -> Result<Self, InputError> {
         let mut map = field_map(kind, fields)?;
         let matchable = field_names(kind)
-            .filter(|name| !matches!(*name, "length_bytes" | "truncate" | "properties_length"));
+            .filter(|name| !matches!(*name, "length_bytes" | "truncate" | "unsent" | "properties_length"));
         if let Some(name) = map.keys().find(|name| !matchable.clone().any(|known| known == *name)) {
             return Err(InputError::unknown(&format!("{kind} field"), name, matchable));
         }

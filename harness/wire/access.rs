@@ -11,7 +11,7 @@ use super::value::Value;
 use crate::error::InputError;
 
 const OF_EVERY_PACKET: &[&str] =
-    &["flags", "length", "length_bytes", "truncate", "trailing", "properties_length"];
+    &["flags", "length", "length_bytes", "truncate", "unsent", "trailing", "properties_length"];
 const OF_WILL: [&str; 5] = ["topic", "payload", "qos", "retain", "properties"];
 const OF_SUBSCRIPTION: [&str; 6] =
     ["filter", "qos", "no_local", "retain_as_published", "retain_handling", "options"];
@@ -73,9 +73,9 @@ impl Packet {
         }
     }
 
-    /// Every field that `get` knows but `length`, and the `type`.
+    /// Every field that `get` knows, and the `type`.
     pub fn to_value(&self) -> Value {
-        let names = ["type", "flags"].iter().chain(own_names(self.kind));
+        let names = ["type", "flags", "length"].iter().chain(own_names(self.kind));
         Value::map(names.map(|&name| (name, self.get(name))))
     }
 
@@ -107,6 +107,7 @@ impl Packet {
             (_, "length") => self.distortion.length = optional(value, || number(name, value, u32::MAX))?,
             (_, "length_bytes") => self.distortion.length_bytes = number(name, value, 8)? as u8,
             (_, "truncate") => self.distortion.truncate = number(name, value, u32::MAX)?,
+            (_, "unsent") => self.distortion.unsent = number(name, value, u32::MAX)?,
             (_, "properties_length") => {
                 self.distortion.properties_length = Some(number(name, value, u32::MAX)?);
                 self.set("properties", &Value::map([]), version)?;

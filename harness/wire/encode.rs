@@ -15,7 +15,7 @@ impl Packet {
         let mut frame = Vec::with_capacity(length + 5);
         frame.put_u8((self.kind as u8) << 4 | self.flags & 0x0f);
         put_varint(&mut frame, self.distortion.length.unwrap_or(length as u32), self.distortion.length_bytes);
-        let end = frame.len() + length;
+        let end = (frame.len() + length).saturating_sub(self.distortion.unsent as usize);
         for part in [&fields[..], payload, &self.trailing[..]] {
             frame.put_slice(part);
         }

@@ -263,6 +263,8 @@ pub struct Distortion {
     pub length_bytes: u8,
     /// Drops this many bytes from the end, and declares the shorter length.
     pub truncate: u32,
+    /// Drops this many bytes from the end, and declares the whole length all the same.
+    pub unsent: u32,
     /// The property length to declare, whatever follows.
     pub properties_length: Option<u32>,
 }
