@@ -62,6 +62,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
     // Each client takes a file descriptor, and the usual soft limit is 1,024.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
     super::block_on(async {
+        let interruption = super::interruption()?;
         let broker = Broker::start_on(options, args.listen).map_err(cannot_listen(args.listen))?;
         let mut urls = vec![format!("mqtt://{}", broker.address())];
         for (scheme, address, acceptor) in listeners {
@@ -72,9 +73,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
             ));
         }
         println!("{}", urls.join("\n"));
-        tokio::signal::ctrl_c()
-            .await
-            .map_err(|error| RigError::new(format!("cannot wait for Ctrl-C: {error}")))?;
+        interruption.await;
         Ok(Exit::Passed)
     })
 }

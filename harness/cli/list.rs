@@ -13,12 +13,19 @@ pub struct Args {
     /// Also show each case's title, tags and the rules that it checks
     #[arg(short, long)]
     verbose: bool,
+    /// Show instead how each statement is covered: by which checks and planted defects, or why by none
+    #[arg(long)]
+    coverage: bool,
     #[command(flatten)]
     selection: Selection,
 }
 
 pub fn main(args: Args) -> Result<Exit, Error> {
     let mut out = std::io::BufWriter::new(std::io::stdout().lock());
+    if args.coverage {
+        let _ = out.write_all(super::coverage::matrix(args.selection, args.verbose)?.as_bytes());
+        return Ok(Exit::Passed);
+    }
     for case in args.selection.select()?.cases {
         let mut text = printable(&case.id).to_string();
         if args.verbose {

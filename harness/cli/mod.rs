@@ -4,6 +4,7 @@ mod broker;
 mod camera;
 mod check;
 mod completions;
+mod coverage;
 mod decode;
 mod diff;
 mod doctor;
@@ -13,6 +14,7 @@ mod list;
 mod merge;
 mod observed;
 mod pasted;
+mod prove;
 mod report;
 mod run;
 mod schema;
@@ -59,6 +61,8 @@ enum Command {
     Diff(diff::Args),
     /// Join the shards of a run
     Merge(merge::Args),
+    /// Plant defects, and show that each check is able to fail
+    Prove(prove::Args),
     /// Write a run's outputs again, combine runs, or show them side by side
     Report(report::Args),
     /// Show, accept or reject changed snapshots
@@ -83,6 +87,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Camera(args) => camera::main(args),
         Command::Diff(args) => diff::main(args),
         Command::Merge(args) => merge::main(args),
+        Command::Prove(args) => prove::main(args),
         Command::Report(args) => report::main(args),
         Command::Snapshots(args) => snapshots::main(args),
         Command::Waive(args) => waive::main(args),

@@ -1,10 +1,10 @@
 //! How each statement is covered, for each role that it binds: by which cases, by the monitor, and by which defects.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::file::Defect;
 use crate::error::InputError;
-use crate::scenario::Case;
+use crate::scenario::{Case, Outline};
 use crate::spec::catalogue::{self, Statement};
 use crate::spec::{Role, Rule, monitor};
 use crate::wire::Version;
@@ -24,7 +24,7 @@ pub struct Entry {
     pub defects: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Standing {
     /// Checked, with a defect that `prove` must catch.
     Covered,
@@ -54,26 +54,23 @@ impl Entry {
     }
 }
 
-/// The rules that each case cites, in the order of `cases`.
-pub fn citations(cases: &[Case]) -> Result<Vec<Vec<Rule>>, InputError> {
-    cases.iter().map(|case| Ok(case.rehearse(None)?.cites())).collect()
+/// Each case with the rules that it cites.
+pub fn outlines(cases: Vec<Case>) -> Result<Vec<(Case, Outline)>, InputError> {
+    cases.into_iter().map(|case| case.rehearse(None).map(|outline| (case, outline))).collect()
 }
 
 /// By role, then version, then in the order of the standard.
-pub fn entries<'a>(
-    cited: impl IntoIterator<Item = (&'a Case, &'a Vec<Rule>)>,
-    defects: &[Defect],
-) -> Vec<Entry> {
+pub fn entries(outlines: &[(Case, Outline)], defects: &[Defect]) -> Vec<Entry> {
     let mut cases = HashMap::<_, usize>::new();
-    for (case, rules) in cited {
-        rules.iter().for_each(|rule| {
-            *cases.entry((case.scenario.subject, case.version, rule.as_str())).or_default() += 1
-        });
+    for (case, outline) in outlines {
+        for rule in outline.cites() {
+            *cases.entry((case.scenario.subject, case.version, rule)).or_default() += 1;
+        }
     }
-    let mut names = BTreeMap::<_, Vec<String>>::new();
+    let mut names = HashMap::<_, Vec<String>>::new();
     for defect in defects {
         for rule in &defect.fails {
-            names.entry((defect.role, defect.version, rule.as_str())).or_default().push(defect.name.clone());
+            names.entry((defect.role, defect.version, rule.clone())).or_default().push(defect.name.clone());
         }
     }
     let mut entries = Vec::new();
@@ -82,13 +79,13 @@ pub fn entries<'a>(
         for statement in
             catalogue::statements(version).iter().filter(|statement| statement.binds.contains(&role))
         {
-            let key = (role, version, statement.id.as_str());
+            let key = (role, version, Rule::statement(&statement.id));
             entries.push(Entry {
                 version,
                 role,
                 statement,
                 cases: cases.get(&key).copied().unwrap_or(0),
-                monitored: settled.contains(&Rule::statement(&statement.id)),
+                monitored: settled.contains(&key.2),
                 defects: names.remove(&key).unwrap_or_default(),
             });
         }

@@ -4,9 +4,12 @@ pub mod coverage;
 mod file;
 mod history;
 mod plant;
+mod prove;
 mod rule;
+mod stage;
 #[cfg(test)]
 mod tests;
 
 pub use file::{Defect, load};
-pub use plant::Plant;
+pub use prove::{Proof, Prover};
+pub use stage::Stage;

@@ -1,0 +1,258 @@
+//! The search, for each rule that a defect declares, for a case that catches it.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use itertools::Itertools;
+use tokio::sync::OnceCell;
+
+use super::file::Defect;
+use super::plant::Plant;
+use super::stage::Stage;
+use crate::error::{Error, InputError};
+use crate::report::{CaseResult, Finding, Mode, Verdict};
+use crate::scenario::{Case, Outline};
+use crate::spec::{Rule, monitor};
+use crate::wire::Version;
+
+/// Cases are tried in growing batches, so that an early witness costs little and a late one little time.
+const BATCHES: [usize; 4] = [2, 6, 24, 96];
+
+/// What came of one declared rule.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    NoCase,
+    NeverActed,
+    Skipped { case: String, why: String },
+    Mistake(String),
+    Unnoticed { case: String },
+    StoppedEarly { case: String, why: String },
+    ControlFailed { case: String, why: String },
+    TooBlunt { case: String, also: Vec<Rule> },
+    Caught { case: String },
+}
+
+pub struct Proof {
+    pub defect: Arc<Defect>,
+    /// In the order of the defect's `fails`.
+    pub outcomes: Vec<Outcome>,
+}
+
+impl Proof {
+    pub fn is_complete(&self) -> bool {
+        self.outcomes.iter().all(Outcome::is_caught)
+    }
+}
+
+struct Candidate {
+    case: Case,
+    cites: Vec<Rule>,
+    /// The case without any defect.
+    control: OnceCell<CaseResult>,
+}
+
+/// A case that ran with the defect planted.
+struct Trial {
+    result: CaseResult,
+    acted: bool,
+    mistake: Option<InputError>,
+}
+
+pub struct Prover {
+    stage: Stage,
+    /// In the order in which they are worth trying.
+    candidates: Vec<Candidate>,
+}
+
+impl Prover {
+    pub fn new(stage: Stage, cases: Vec<(Case, Outline)>) -> Self {
+        // Quick cases first, and among them one from each scenario before a second from any.
+        let mut taken = HashMap::<(String, Version), usize>::new();
+        let playable = cases.into_iter().filter(|(case, _)| case.scenario.modes.contains(&Mode::Agent));
+        let ranked = playable.map(|(case, outline)| {
+            let turn = taken.entry((case.scenario.id.clone(), case.version)).or_default();
+            *turn += 1;
+            let is_long = case.scenario.tags.iter().any(|tag| tag == "long");
+            let rank = (is_long, outline.waits.as_secs(), *turn);
+            (rank, Candidate { cites: outline.cites(), case, control: OnceCell::new() })
+        });
+        let candidates = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, candidate)| candidate).collect();
+        Self { stage, candidates }
+    }
+
+    pub async fn prove(&self, defect: Arc<Defect>) -> Result<Proof, Error> {
+        let mut search = Search {
+            prover: self,
+            defect: &defect,
+            tried: HashSet::new(),
+            outcomes: vec![Outcome::NoCase; defect.fails.len()],
+        };
+        let of_subject = self.candidates.iter().filter(|candidate| {
+            (candidate.case.scenario.subject, candidate.case.version) == (defect.role, defect.version)
+        });
+        for (index, rule) in defect.fails.iter().enumerate() {
+            let citing = of_subject.clone().filter(|candidate| candidate.cites.contains(rule));
+            search.try_cases(index, citing.collect(), false).await?;
+        }
+        let judged = monitor::judged(defect.version, defect.role);
+        for (index, rule) in defect.fails.iter().enumerate() {
+            // The monitor does not list the sections that it cites.
+            if judged.contains(rule) || rule.as_str().starts_with("section ") {
+                search.try_cases(index, of_subject.clone().collect(), true).await?;
+            }
+        }
+        Ok(Proof { outcomes: search.outcomes, defect })
+    }
+
+    async fn control<'a>(&self, candidate: &'a Candidate) -> Result<&'a CaseResult, Error> {
+        candidate.control.get_or_try_init(|| self.stage.run(&candidate.case, || None)).await
+    }
+}
+
+struct Search<'a> {
+    prover: &'a Prover,
+    defect: &'a Arc<Defect>,
+    tried: HashSet<&'a str>,
+    outcomes: Vec<Outcome>,
+}
+
+impl<'a> Search<'a> {
+    /// Tries cases until one catches the rule at `index`. With `screen`, only those in which the defect would act.
+    async fn try_cases(
+        &mut self,
+        index: usize,
+        mut cases: Vec<&'a Candidate>,
+        screen: bool,
+    ) -> Result<(), Error> {
+        cases.retain(|candidate| !self.tried.contains(candidate.case.id.as_str()));
+        let mut rest = &cases[..];
+        for round in 0.. {
+            if rest.is_empty() || self.outcomes[index].is_caught() {
+                break;
+            }
+            let size = BATCHES[round.min(BATCHES.len() - 1)].min(rest.len());
+            let batch = rest.split_off(..size).unwrap_or_default();
+            self.tried.extend(batch.iter().map(|candidate| candidate.case.id.as_str()));
+            for outcomes in
+                try_join_all(batch.iter().map(|candidate| self.try_case(candidate, screen))).await?
+            {
+                for (best, outcome) in self.outcomes.iter_mut().zip(outcomes) {
+                    if outcome.rank() > best.rank() {
+                        *best = outcome;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What this case shows of each declared rule.
+    async fn try_case(&self, candidate: &Candidate, screen: bool) -> Result<Vec<Outcome>, Error> {
+        let defect = self.defect;
+        if screen {
+            let control = self.prover.control(candidate).await?;
+            if control.verdict != Verdict::Pass || !Plant::new(defect.clone()).would_act(control) {
+                return Ok(vec![Outcome::NeverActed; defect.fails.len()]);
+            }
+        }
+        let mut trace = Arc::default();
+        let plant = || {
+            let plant = Plant::new(defect.clone());
+            trace = plant.trace();
+            Some(plant)
+        };
+        let result = self.prover.stage.run(&candidate.case, plant).await?;
+        let trial =
+            Trial { result, acted: trace.acted.get().is_some(), mistake: trace.mistake.get().cloned() };
+        let mut outcomes: Vec<_> = defect.fails.iter().map(|rule| trial.outcome(rule, defect)).collect();
+        if outcomes.iter().any(Outcome::is_caught) {
+            let control = self.prover.control(candidate).await?;
+            if control.verdict != Verdict::Pass {
+                let failed = Outcome::ControlFailed { case: control.id.clone(), why: first_trouble(control) };
+                outcomes.fill(failed);
+            }
+        }
+        Ok(outcomes)
+    }
+}
+
+impl Trial {
+    fn outcome(&self, rule: &Rule, defect: &Defect) -> Outcome {
+        let case = self.result.id.clone();
+        let broken = |finding: &&Finding| matches!(finding.verdict, Verdict::Fail | Verdict::Warn);
+        let findings = self.result.findings.iter().filter(broken);
+        let is_caught = findings.clone().any(|finding| finding.rules.contains(rule));
+        let failed =
+            findings.filter(|finding| finding.verdict == Verdict::Fail).flat_map(|finding| &finding.rules);
+        let undeclared =
+            failed.filter(|rule| needs_declaring(rule, defect.version) && !defect.fails.contains(rule));
+        let also: Vec<Rule> = undeclared.unique().cloned().collect();
+        match (self.result.verdict, &self.mistake) {
+            (Verdict::Skipped, _) => Outcome::Skipped { case, why: first_trouble(&self.result) },
+            (_, Some(mistake)) if !self.acted => Outcome::Mistake(mistake.to_string()),
+            _ if !self.acted => Outcome::NeverActed,
+            (Verdict::Pass, _) => Outcome::Unnoticed { case },
+            (verdict, _) if !is_caught || verdict == Verdict::Error => {
+                Outcome::StoppedEarly { case, why: first_trouble(&self.result) }
+            }
+            _ if !also.is_empty() => Outcome::TooBlunt { case, also },
+            _ => Outcome::Caught { case },
+        }
+    }
+}
+
+/// Every rejection also checks the general rule to close, so no defect about one could avoid failing it.
+fn needs_declaring(rule: &Rule, version: Version) -> bool {
+    let general = if version == Version::V5 { "MQTT-4.13.1-1" } else { "MQTT-4.8.0-1" };
+    rule.statement_id().is_some_and(|id| id != general)
+}
+
+fn first_trouble(result: &CaseResult) -> String {
+    let Some(finding) = result.findings.first() else { return result.reason.clone().unwrap_or_default() };
+    let at = finding.source.as_ref().map(|source| format!("{source}: ")).unwrap_or_default();
+    let rules = if finding.rules.is_empty() { "set-up".to_owned() } else { finding.rules.iter().join(", ") };
+    format!("{at}{rules}: expected {}; saw {}", finding.expected, finding.seen)
+}
+
+impl Outcome {
+    pub fn is_caught(&self) -> bool {
+        matches!(self, Self::Caught { .. })
+    }
+
+    /// How near it came. Of two equally near, the first one tried is kept.
+    fn rank(&self) -> u8 {
+        match self {
+            Self::NoCase => 0,
+            Self::Skipped { .. } => 1,
+            Self::NeverActed => 2,
+            Self::Mistake(_) => 3,
+            Self::Unnoticed { .. } => 4,
+            Self::StoppedEarly { .. } => 5,
+            Self::ControlFailed { .. } => 6,
+            Self::TooBlunt { .. } => 7,
+            Self::Caught { .. } => 8,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoCase => write!(f, "no case checks it"),
+            Self::Skipped { case, why } => write!(f, "its cases are skipped, such as {case}: {why}"),
+            Self::NeverActed => write!(f, "the defect acts in none of the cases that could catch it"),
+            Self::Mistake(mistake) => write!(f, "a rule of the defect could not be applied: {mistake}"),
+            Self::Unnoticed { case } => write!(f, "the defect acts in {case}, which still passes"),
+            Self::StoppedEarly { case, why } => write!(f, "{case} goes wrong in another way: {why}"),
+            Self::ControlFailed { case, why } => {
+                write!(f, "{case} does not pass even without the defect: {why}")
+            }
+            Self::TooBlunt { case, also } => {
+                write!(f, "{case} also fails {}, which the defect does not declare", also.iter().join(", "))
+            }
+            Self::Caught { case } => write!(f, "caught by {case}"),
+        }
+    }
+}
