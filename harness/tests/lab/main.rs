@@ -5,6 +5,7 @@ mod agents;
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
 mod cortex_m;
+mod captures;
 mod formats;
 mod reference_broker;
 mod remote;

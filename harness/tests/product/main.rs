@@ -4,3 +4,4 @@ mod bench;
 mod boards;
 mod camera;
 mod first_use;
+mod packets;
