@@ -195,6 +195,7 @@ checks! {
     DupOnResend: BOTH Must "resent without DUP", "DUP 1", "~3.3.1-1", "~3.3.1-1";
     NoResend: BOTH Must "resent on the same connection", "a resend only when a session resumes", "", "~4.4.0-1";
     NoResendOfRefused: BOTH Must "refused PUBLISH resent", "no resend", "", "~4.4.0-2";
+    NoReleaseOfRefused: BOTH Must "PUBREL after a refusing PUBREC", "no PUBREL", "", "4.3.3";
     NoResendOfReleased: BOTH Must "PUBLISH resent after PUBREL", "no resend", "~4.3.3-1", "~4.3.3-6";
     PubackId: BOTH Must "PUBACK for an unknown id", "the id of a PUBLISH", "2.3.1-6 ~4.3.2-2", "2.2.1-5 4.3.2-4";
     PubrecId: BOTH Must "PUBREC for an unknown id", "the id of a PUBLISH", "2.3.1-6 ~4.3.3-2", "2.2.1-5 4.3.3-8";

@@ -248,6 +248,9 @@ impl Ledger {
             (Some(Kind::Pubrel | Kind::Pubcomp), Kind::Pubrec) => {
                 judge.broken(&[AckOnce], ID, || format!("id {id} again"))
             }
+            (None, Kind::Pubrel) if matches!(self.finished, Some((last, _, true)) if last == id) => {
+                judge.broken(&[NoReleaseOfRefused], ID, || format!("id {id} was refused"))
+            }
             // 3.1.1 allows a timed PUBREL, which can cross its PUBCOMP.
             (None, Kind::Pubrel) if self.used.contains(id) => {
                 judge.broken(&[NoResend], ID, || format!("id {id} again"))

@@ -165,6 +165,7 @@ pub const ALL: &[(&str, &str, &str)] = &[
     ("5", "resent on the same connection", "open; a publish qos: 1; a publish qos: 1, <dup: true|id: 2>"),
     ("5", "resent on the same connection", "open; a publish qos: 2; b pubrec; a pubrel; <a pubrel|>"),
     ("5", "refused PUBLISH resent", "open; a publish qos: 1; b puback code: 0x80; a publish qos: 1, dup: <true|false>"),
+    ("5", "PUBREL after a refusing PUBREC", "open; a publish qos: 2; b pubrec code: <0x87|0>; a pubrel"),
     ("35", "PUBLISH resent after PUBREL", "open; a publish qos: 2; b pubrec; a pubrel; <a publish qos: 2, dup: true|>"),
     ("35", "PUBACK for an unknown id", "open; a publish qos: 1; b puback id: <2|1>"),
     ("35", "PUBREC for an unknown id", "open; a publish qos: 2; b pubrec id: <2|1>"),
