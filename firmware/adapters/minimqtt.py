@@ -10,8 +10,7 @@ from hil_agent import Adapter
 from hil_lines import Args, Failure, Pairs
 
 # `loop` never returns sooner than the socket's timeout, and no command runs meanwhile.
-SOCKET_TIMEOUT = 0.25
-RECV_TIMEOUT = 3
+SOCKET_TIMEOUT = 0.5
 
 
 class Client(Adapter):
@@ -20,8 +19,7 @@ class Client(Adapter):
     caps = "qos1 will login keepalive session auto_ping ping unsubscribe multi_filter text binary"
     adds = (
         "calls loop between commands",
-        f"sets socket_timeout={SOCKET_TIMEOUT}, recv_timeout={RECV_TIMEOUT} and connect_retries=1",
-        "asks for a keep-alive of 60 s in place of none",
+        f"sets socket_timeout={SOCKET_TIMEOUT} and connect_retries=1",
         "calls disconnect before it connects again, as the client's reconnect does",
     )
     max_payload = minimqtt.MQTT_MSG_SZ_LIM
@@ -36,24 +34,19 @@ class Client(Adapter):
                 socket_pool=socket,
                 use_binary_mode=True,
                 socket_timeout=SOCKET_TIMEOUT,
-                recv_timeout=RECV_TIMEOUT,
                 connect_retries=1,
             )
             self.client.on_message = lambda _, topic, payload: self.agent.message(topic, payload)
         elif self.client.is_connected():
             self.client.disconnect()
-        # With 0, `loop` pings at every turn and gives up at once, so no case could run.
-        self.client.keep_alive = args.number("keepalive") or 60
         self.client.username_pw_set(args.text("user"), self.password(args))
         if args.written("will_topic") is not None:
             topic, payload = args.text("will_topic"), args.value("will_payload") or b""
             self.client.will_set(topic, payload, args.flag("will_retain"), args.number("will_qos"))
-        return [
-            (
-                "session_present",
-                self.client.connect(args.flag("clean"), args.text("host"), args.number("port")),
-            )
-        ]
+        where = args.text("host"), args.number("port"), args.number("keepalive")
+        # Without a session id, two clients in one program cannot dial the same broker.
+        present = self.client.connect(args.flag("clean"), *where, session_id=self.client.client_id)
+        return [("session_present", present)]
 
     def password(self, args: Args) -> str | None:
         data = args.data("password")

@@ -179,10 +179,8 @@ static void succeed(job *it, int session_present, const int *granted, uint32_t c
 
 static void on_success(void *context, MQTTAsync_successData *data) {
     job *it = context;
-    int present = it->kind == CONNECT && data->alt.connect.sessionPresent;
-    /* Under 3.1.1 Paho does not say how many codes the SUBACK had, so only a single one is safe to read. */
-    bool single = it->kind == SUBSCRIBE && it->count == 1;
-    succeed(it, present, single ? &data->alt.qos : NULL, single);
+    const int *granted = it->kind != SUBSCRIBE ? NULL : it->count == 1 ? &data->alt.qos : data->alt.qosList;
+    succeed(it, it->kind == CONNECT && data->alt.connect.sessionPresent, granted, it->count);
 }
 
 static void on_success5(void *context, MQTTAsync_successData5 *data) {
@@ -241,6 +239,11 @@ static void on_lost(void *context, char *cause) {
     funlockfile(stdout);
 }
 
+static void on_disconnect(void *context, MQTTProperties *given, enum MQTTReasonCodes code) {
+    (void)given;
+    on_lost(context, (char *)MQTTReasonCode_toString(code));
+}
+
 static int on_message(void *context, char *topic, int topic_length, MQTTAsync_message *message) {
     (void)context;
     flockfile(stdout);
@@ -262,6 +265,7 @@ static int create(char *uri, char *id) {
     options.MQTTVersion = five ? MQTTVERSION_5 : MQTTVERSION_3_1_1;
     int code = MQTTAsync_createWithOptions(&client, uri, id, MQTTCLIENT_PERSISTENCE_NONE, NULL, &options);
     client_id = code ? NULL : id;
+    if (!code) code = MQTTAsync_setDisconnected(client, NULL, on_disconnect);
     return code ? code : MQTTAsync_setCallbacks(client, NULL, on_lost, on_message, NULL);
 }
 

@@ -124,6 +124,8 @@ class Client(Adapter):
         return reasons
 
     def connect(self, args: Args, again: bool) -> Steps:
+        if args.written("user") is None and args.written("password") is not None:
+            raise Failure("unsupported", "to Paho, no user name means no login")
         self.five = args.text("mqtt") == "5"
         # The version, and in 3.1.1 the clean flag, are fixed when the client is made.
         form = (self.five, None if self.five else args.flag("clean"))
