@@ -118,10 +118,16 @@ impl Device {
     }
 
     pub(super) async fn power_cycle(&mut self) -> Result<(), RigError> {
+        self.cut_power().await?;
+        self.power_on().await
+    }
+
+    /// Returns when the power has been off for long enough.
+    pub(super) async fn cut_power(&mut self) -> Result<(), RigError> {
         self.power_off().await?;
         let pause = self.board.power.as_ref().and_then(|power| power.pause);
         tokio::time::sleep(pause.map_or(Duration::from_secs(2), |span| span.0)).await;
-        self.power_on().await
+        Ok(())
     }
 
     /// Whether the harness puts an image on the board. A probe with no image tests what is there.

@@ -84,9 +84,18 @@ impl Device {
             self.switch_power(true).await?;
         }
         self.open_console().await?;
-        let flashed = self.flashes();
-        if flashed {
-            self.flash().await?;
+        if self.flashes() {
+            match self.flash().await {
+                // The last run may have left it too wedged for its bootloader or debug port to answer.
+                Err(_) if board.power.is_some() && board.firmware.is_some() => {
+                    (self.progress)("flashing failed; cycling its power");
+                    self.cut_power().await?;
+                    self.switch_power(true).await?;
+                    self.state = State::Running;
+                    self.flash().await?;
+                }
+                outcome => outcome?,
+            }
         }
         if board.mode == Mode::Release {
             return if board.is_hosted() { Ok(()) } else { self.await_rig().await };

@@ -44,9 +44,17 @@ impl Device {
     pub async fn prepare(&mut self) -> Result<(), RigError> {
         let fresh = std::mem::take(&mut self.fresh);
         self.keep_events();
+        let crash = self.backlog.iter().find_map(|(_, event)| match event {
+            DeviceEvent::Crashed(how) => Some(format!("it crashed between cases: {how}")),
+            _ => None,
+        });
         // The first case keeps what the board said as it booted.
         self.backlog.retain(|(_, event)| fresh && matches!(event, DeviceEvent::Console(_)));
         self.sink.clear();
+        if let Some(crash) = crash {
+            (self.progress)(&crash.replace(char::is_control, " "));
+            self.backlog.push_back((Instant::now(), remark(crash)));
+        }
         let mut failures = Vec::new();
         let mut cure = None;
         for rung in self.ladder().await {

@@ -54,6 +54,14 @@ async fn a_board_is_flashed_then_reset_and_its_boot_is_heard() {
 }
 
 #[tokio::test]
+async fn a_board_that_cannot_be_flashed_gets_a_power_cycle() {
+    let bench = Bench::new();
+    let fails_once = "[sh, -c, 'test -e tried || { touch tried; exit 1; }', $firmware]";
+    open(&spec(&bench, &CONTROLS.replace("[sh, $board.at/control, flash, $firmware]", fails_once))).await;
+    assert_eq!(bench.state().orders, ["on", "off", "on", "reset"]);
+}
+
+#[tokio::test]
 async fn a_case_sees_nothing_of_the_one_before() {
     let bench = Bench::new();
     let mut device = open(&spec(&bench, CONTROLS)).await;
