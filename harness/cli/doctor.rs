@@ -12,11 +12,12 @@ use rustix::fs::Access;
 
 use crate::device::{Device, OpenOptions, PERMISSION_CURE, usb};
 use crate::error::{Error, Exit, RigError};
-use crate::rig::{DeviceSpec, Mode, Rig};
+use crate::rig::{DeviceSpec, Listen, Mode, Rig};
+use crate::run::Checkup;
 
 /// List ports and probes or, given a rig or a device, check that each board works
 ///
-/// Checking a board flashes it, resets it and cycles its power, as far as the rig allows.
+/// Checking a board flashes it, resets it and cycles its power, as far as the rig allows, and has it dial the harness.
 #[derive(clap::Args)]
 pub struct Args {
     /// Check the subjects of this rig file
@@ -28,12 +29,20 @@ pub struct Args {
     /// Flash this image in place of the rig's
     #[arg(long, value_name = "FILE")]
     firmware: Option<PathBuf>,
+    /// Accept the device here, as `run` would
+    #[arg(long, value_name = "ADDR[:PORT]")]
+    listen: Option<Listen>,
+    /// Tell the device to dial this host
+    #[arg(long, value_name = "HOST")]
+    advertise: Option<String>,
 }
 
 pub fn main(args: Args) -> Result<Exit, Error> {
     let mut doctor = Doctor::default();
     let mut rig = args.rig.map(Rig::load).transpose()?.unwrap_or_default();
     rig.devices.extend(args.device.as_deref().map(DeviceSpec::from_address).transpose()?);
+    rig.settings.listen = args.listen.or(rig.settings.listen);
+    rig.settings.advertise = args.advertise.or(rig.settings.advertise);
     if rig.devices.is_empty() && rig.settings.broker.is_none() {
         doctor.ports();
         doctor.probes();
@@ -41,10 +50,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
     } else {
         let progress = Arc::new(|text: &str| anstream::println!("  ...    {}", printable(text)));
         let options = OpenOptions { firmware: args.firmware, lock_wait: Duration::ZERO, progress };
-        super::block_on(async {
-            doctor.rig(&rig, &options).await;
-            Ok(())
-        })?;
+        super::block_on(doctor.rig(&rig, &options))?;
     }
     Ok(if doctor.found_fault { Exit::RigFault } else { Exit::Passed })
 }
@@ -97,26 +103,36 @@ impl Doctor {
         }
     }
 
-    async fn rig(&mut self, rig: &Rig, options: &OpenOptions) {
-        heading("Rig");
-        let Some(running) =
-            self.check("its settings are sound, and what it starts is ready", rig.start().await)
-        else {
-            return;
-        };
+    async fn rig(&mut self, rig: &Rig, options: &OpenOptions) -> Result<(), Error> {
+        let running = rig.start().await?;
+        let checkup = Checkup::new(&running.settings).await?;
+        if let Some(broker) = checkup.broker() {
+            heading(&broker.name);
+            ok(format!("{} accepts MQTT {}", broker.address, broker.mqtt.iter().join(" and ")));
+            note(format!("capabilities: {}", broker.capabilities.join(", ")));
+        }
         for spec in &running.devices {
+            let site = checkup.site(spec).await?;
             // Copies of a process are all alike.
             for slot in spec.slots.iter().dedup_by(|a, b| Arc::ptr_eq(&a.board, &b.board)) {
                 heading(&slot.board.label);
-                match Device::open(&DeviceSpec { slots: vec![slot.clone()] }, options).await {
-                    Ok(mut device) => {
-                        self.board(&mut device).await;
-                        device.close().await;
-                    }
+                let only_this = DeviceSpec { slots: vec![slot.clone()] };
+                let Ok(mut device) =
+                    Device::open(&only_this, options).await.inspect_err(|error| self.fault(error))
+                else {
+                    continue;
+                };
+                if self.board(&mut device).await.is_none() {
+                    device.close().await;
+                    continue;
+                }
+                match Checkup::dial_in(site.clone(), device).await {
+                    Ok(address) => ok(format!("it reaches the harness at {address}")),
                     Err(error) => self.fault(&error),
                 }
             }
         }
+        Ok(())
     }
 
     /// Stops at the first fault, since each check relies on those before it.

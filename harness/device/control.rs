@@ -20,7 +20,10 @@ impl Device {
         self.about_to_restart();
         match board.reset_method() {
             Method::Run(argv) => self.run_command(argv).await?,
-            Method::Probe => self.attached_probe().await?.reset().await?,
+            Method::Probe => {
+                self.await_probe().await?;
+                self.attached_probe().await?.reset().await?;
+            }
             Method::None if board.is_hosted() => self.console()?.reset().await?,
             Method::None if board.can_reset() => micropython::hard_reset(&mut self.raw()?).await?,
             Method::None => {
@@ -160,7 +163,10 @@ impl Device {
                 self.lend_console(false).await;
                 outcome
             }
-            _ => self.attached_probe().await?.flash(firmware, &progress).await,
+            _ => {
+                self.await_probe().await?;
+                self.attached_probe().await?.flash(firmware, &progress).await
+            }
         }
     }
 

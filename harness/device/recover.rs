@@ -170,17 +170,29 @@ impl Device {
         }
     }
 
+    /// A probe that shares the board's power takes a moment to come back.
+    pub(super) async fn await_probe(&mut self) -> Result<(), RigError> {
+        let deadline = Instant::now() + self.board.boot_timeout();
+        while self.board.probe.is_some()
+            && let Err(error) = self.attached_probe().await.map(drop)
+        {
+            if self.board.power.is_none() || Instant::now() >= deadline {
+                return Err(error);
+            }
+            self.services()?;
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        Ok(())
+    }
+
     /// Waits until the console and the probe are there.
     pub(super) async fn await_rig(&mut self) -> Result<(), RigError> {
         let deadline = Instant::now() + self.board.boot_timeout();
         loop {
             self.services()?;
-            let attached =
-                if self.board.probe.is_some() { self.attached_probe().await.map(drop) } else { Ok(()) };
-            let outcome = attached.and(self.health().await);
-            // Only a probe that shares the board's power can be on its way back.
-            let hopeless = self.board.probe.is_some() && self.probe.is_none() && self.board.power.is_none();
-            if outcome.is_ok() || hopeless || Instant::now() >= deadline {
+            self.await_probe().await?;
+            let outcome = self.health().await;
+            if outcome.is_ok() || Instant::now() >= deadline {
                 return outcome;
             }
             tokio::time::sleep(Duration::from_millis(50)).await;

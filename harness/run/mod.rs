@@ -4,6 +4,7 @@ mod access;
 mod attempts;
 mod boards;
 mod broker;
+mod checkup;
 mod credentials;
 mod dns;
 mod door;
@@ -23,6 +24,7 @@ use std::sync::{OnceLock, mpsc};
 use tokio_util::sync::CancellationToken;
 
 pub use self::broker::BrokerSubject;
+pub use self::checkup::Checkup;
 pub use self::request::{Invocation, Request};
 pub use self::select::Selection;
 pub use self::session::execute;

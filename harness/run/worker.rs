@@ -41,7 +41,11 @@ pub struct Worker {
 
 impl Worker {
     pub async fn open(site: Arc<Site>) -> Result<Self, RigError> {
-        let mut device = Device::open(&site.spec, &site.options).await?;
+        let device = Device::open(&site.spec, &site.options).await?;
+        Self::adopt(site, device).await
+    }
+
+    pub(super) async fn adopt(site: Arc<Site>, mut device: Device) -> Result<Self, RigError> {
         let subject = device.subject();
         let (entrance, sign) =
             match Self::entrance(&site, &mut device, subject.hardware == Some(Hardware::Board)).await {

@@ -22,7 +22,9 @@ fn init_writes_a_rig_that_works_and_overwrites_nothing() {
     let folder = TempDir::new().unwrap();
     assert_eq!(mqtt_hil(folder.path(), &["init"]).0, 0);
     let (status, output) = mqtt_hil(folder.path(), &["doctor", "--rig", "rig.yaml"]);
-    assert!(status == 0 && output.contains("the agent answers") && !output.contains('\x1b'), "{output}");
+    assert!(status == 0 && output.contains("it reaches the harness") && !output.contains('\x1b'), "{output}");
+    let (status, output) = mqtt_hil(folder.path(), &["run", "--rig", "rig.yaml", "scenarios"]);
+    assert_eq!(status, 0, "{output}");
     fs::write(folder.path().join("rig.yaml"), "mine").unwrap();
     assert!(mqtt_hil(folder.path(), &["init"]).1.contains("kept"));
     assert_eq!(fs::read_to_string(folder.path().join("rig.yaml")).unwrap(), "mine");
@@ -41,6 +43,18 @@ fn doctor_tries_every_control_of_every_board_and_gives_the_cure() {
         "{output}"
     );
     assert_eq!(good.state().orders, ["on", "flash", "reset", "reset", "off", "on"]);
+}
+
+#[test]
+fn doctor_notices_a_device_that_cannot_reach_the_harness() {
+    let folder = TempDir::new().unwrap();
+    // Nothing listens on the IPv6 loopback address.
+    let args = ["doctor", "--device", "virtual:camera", "--listen", "127.0.0.1", "--advertise", "::1"];
+    let (status, output) = mqtt_hil(folder.path(), &args);
+    assert!(
+        status == 3 && output.contains("cannot reach the harness") && output.contains("firewall"),
+        "{output}"
+    );
 }
 
 #[test]
@@ -80,5 +94,6 @@ fn the_rigs_in_the_docs_and_examples_load() {
     let pages =
         ["docs/rigs.md", "docs/lab.md"].map(|page| fs::read_to_string(repo.join(page)).unwrap()).concat();
     let blocks = pages.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
-    assert!(blocks.map(load_copy).count() >= 5);
+    let rigs: Vec<Rig> = blocks.map(load_copy).collect();
+    assert!(rigs.len() >= 5);
 }

@@ -5,3 +5,4 @@ mod boards;
 mod camera;
 mod first_use;
 mod packets;
+mod unattended;
