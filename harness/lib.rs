@@ -1,4 +1,14 @@
 //! A hardware-in-the-loop conformance harness for MQTT 3.1.1 and 5.0.
+//!
+//! [`Run`] does what `mqtt-hil run` does, so that a firmware team can judge its boards from its own `cargo test`.
+//! The items on this page are the stable API.
+
+mod api;
+
+pub use api::{Results, Run};
+pub use error::{Error, Exit, InputError, Location, RigError};
+pub use report::Verdict;
+pub use wire::Version;
 
 // The hidden modules serve the program, its tests and the fuzz targets. They are not a stable API.
 #[doc(hidden)]

@@ -26,7 +26,7 @@ use super::endpoint::{Stream, Transport};
 use super::socket::Controls;
 
 /// With a second name on offer, a server that merely echoes the first is told from one that chooses.
-const OFFERED: &str = "mqttv3.1, mqtt";
+const OFFERED: &str = "x-decoy, mqtt";
 
 /// Ways for a server to break chapter 6, for planted defects. The default has none.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,7 +82,7 @@ impl Callback for ChooseSubprotocol {
 }
 
 pub(super) async fn accept(mut transport: Transport, quirks: Quirks) -> io::Result<Transport> {
-    let name = if quirks.wrong_subprotocol { "mqttv3.1" } else { "mqtt" };
+    let name = if quirks.wrong_subprotocol { "x-decoy" } else { "mqtt" };
     let accepting =
         tokio_tungstenite::accept_hdr_async_with_config(transport.stream, ChooseSubprotocol(name), config());
     let socket = accepting.await.map_err(io_error)?;

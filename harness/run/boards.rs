@@ -14,8 +14,8 @@ use super::stage::unplayed;
 use super::worker::Worker;
 use crate::error::RigError;
 use crate::report::{CaseResult, RunEvent, Subject, Verdict};
-use crate::scenario::Case;
-use crate::wire::Version;
+use crate::scenario::{Case, Facts};
+use crate::wire::{Value, Version};
 
 /// What a case of a shipped image takes besides its boot and its timers.
 const RELEASE_OVERHEAD: Duration = Duration::from_secs(2);
@@ -78,8 +78,17 @@ impl Boards {
             let needs = case.scope("", facts.clone()).and_then(|scope| case.needs(&scope));
             needs.is_ok_and(|needs| needs.iter().all(|need| facts.has(need)))
         };
-        let waits =
-            |case: &Case| case.rehearse(Some(facts.clone())).map(|outline| outline.waits).unwrap_or_default();
+        // Timers that follow from its keep-alive will run their course. The others are only upper bounds.
+        let mut hasty = Facts::clone(facts);
+        if let Value::Map(device) = &mut hasty.device {
+            device.insert("keepalive".into(), Value::Int(0));
+        }
+        let hasty = Arc::new(hasty);
+        let waits = |case: &Case| {
+            let [own, bounds] =
+                [facts, &hasty].map(|facts| case.rehearse(Some(facts.clone())).unwrap_or_default());
+            own.waits + own.timers.saturating_sub(bounds.timers)
+        };
         let total: Duration =
             cases.iter().filter(runs).map(|case| waits(case) + worker.boot_time + RELEASE_OVERHEAD).sum();
         Some(total * self.conduct.repeat / (1 + self.tasks.len() as u32))

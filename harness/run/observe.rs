@@ -58,10 +58,14 @@ impl Worker {
         let provoked =
             seen.iter().filter(|(at, packet)| *at >= *connected + pause && packet.message().is_some());
         let provoked = provoked.map(|(_, packet)| packet).max_by_key(|packet| packet.qos());
-        let lasting = fields.version() == Version::V311 || connect.number(property::SESSION_EXPIRY) > Some(0);
+        // A 5.0 client may start clean after a boot, and still keep its session from then on.
+        let lasting = match fields.version() {
+            Version::V311 => !fields.has(Connect::CLEAN),
+            Version::V5 => connect.number(property::SESSION_EXPIRY) > Some(0),
+        };
         let shown = [
             ("will", fields.will.is_some()),
-            ("session", !fields.has(Connect::CLEAN) && lasting),
+            ("session", lasting),
             ("keepalive", fields.keepalive > 0),
             ("login", fields.user.is_some()),
             ("subscribes", best.is_some()),

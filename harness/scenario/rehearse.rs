@@ -22,8 +22,10 @@ const MAX_REHEARSED_STEPS: usize = 20_000;
 pub struct Outline {
     /// Each rule, with the `order` of the step that checks it.
     pub checks: Vec<(usize, Rule)>,
-    /// The sum of its waits and timers, without grace.
+    /// The time that it lets pass, whatever the subject does.
     pub waits: Duration,
+    /// The sum of its `within`s, which a subject may take or not.
+    pub timers: Duration,
 }
 
 impl Outline {
@@ -37,7 +39,7 @@ impl Case {
     /// How long it waits for time to pass. Most scenarios plainly never do, and are not rehearsed for this.
     pub fn expected_waits(&self) -> Duration {
         let outline = self.scenario.may_wait.then(|| self.rehearse(None).ok());
-        outline.flatten().map(|outline| outline.waits).unwrap_or_default()
+        outline.flatten().map(|outline| outline.waits + outline.timers).unwrap_or_default()
     }
 
     pub fn rehearse(&self, facts: Option<Arc<Facts>>) -> Result<Outline, InputError> {
@@ -111,7 +113,9 @@ impl Rehearsal {
             }
             body => drop(self.unless_guessed(|this| this.simple(body, &mut options))?),
         }
-        self.outline.waits += options.within.or(options.after).unwrap_or_default();
+        self.outline.waits += options.after.unwrap_or_default();
+        self.outline.timers +=
+            options.within.unwrap_or_default().saturating_sub(options.after.unwrap_or_default());
         for rule in options.checks {
             let check = (step.order, rule);
             self.outline.checks.extend((!self.outline.checks.contains(&check)).then_some(check));

@@ -106,11 +106,14 @@ impl Value {
         }
     }
 
-    /// A map's entry, a list's item by index, or the `length` of bytes or a list.
+    /// A map's entry, a list's item by index, the `length` of bytes or a list, or bytes read as `json`.
     pub fn member(&self, name: &str) -> Value {
         match (self, name) {
             (Self::Map(map), _) => map.get(name).cloned().unwrap_or_default(),
             (Self::Bytes(bytes), "length") => bytes.len().into(),
+            (Self::Bytes(bytes), "json") => {
+                serde_json::from_slice(bytes).map(Self::from_json).unwrap_or_default()
+            }
             (Self::Digest { length, .. }, "length") => (*length).into(),
             (Self::List(items), "length") => items.len().into(),
             (Self::List(items), _) => {

@@ -63,6 +63,8 @@ pub struct Driven<'a> {
     pub refusing: bool,
     /// Whoever dials now is the firmware as it ran before this case started it.
     pub stale: bool,
+    /// Starting a shipped image boots it afresh, and does not merely wait for it.
+    restartable: bool,
     pub acceptor: Acceptor,
     pub tls: Option<TlsSettings>,
     stored_tls: bool,
@@ -79,10 +81,12 @@ impl<'a> Driven<'a> {
         let Seat { device, callers, host, port, credentials } = seat;
         let (release, settings) = (device.hello().is_none(), device.board().release.as_ref());
         let boot = settings.and_then(|settings| settings.start.as_ref());
+        let restartable = release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait);
         Self {
             release,
+            restartable,
             client_id: settings.and_then(|settings| settings.client_id.clone()).filter(|_| release),
-            stale: release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait),
+            stale: restartable,
             acceptor: credentials.usual(),
             device: Some(device),
             callers,
@@ -310,7 +314,7 @@ impl<'a> Stage<'a> {
             control,
             Control::Start | Control::Reset | Control::Run("power_on" | "power_cycle" | "power")
         );
-        let restarts = boots && (control != Control::Start || driven.stale || driven.stopped);
+        let restarts = boots && (control != Control::Start || driven.restartable || driven.stopped);
         let Some(device) = driven.device.take() else { return Ok(()) };
         let mut outcome = Ok(());
         if restarts {

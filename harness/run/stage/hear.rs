@@ -14,6 +14,9 @@ use crate::wire::Value;
 /// A reply may trail the bytes or the close that the same call caused.
 const REPLY_LAG: Duration = Duration::from_millis(500);
 
+/// Every client has room for a packet of this size.
+const SMALL_PACKET: usize = 256;
+
 pub struct Call {
     pub seq: u32,
     pub verb: &'static str,
@@ -81,8 +84,14 @@ impl Stage<'_> {
         if !self.has_room(value.member("text").as_bytes().map_or(0, |text| text.len())) {
             return;
         }
-        let heard = Heard { value, at, event: self.record.add(at, what) };
+        let mut heard = Heard { value, at, event: self.record.add(at, what) };
         self.shown_alive |= heard.is("message");
+        // Out of memory over a few bytes, it has misread them; that is an error to it, not a limit of its own.
+        if let (true, Value::Map(map)) =
+            (heard.is("overflow") && self.largest_sent <= SMALL_PACKET, &mut heard.value)
+        {
+            map.insert("type".into(), Value::text("lost"));
+        }
         if heard.is("overflow") && !self.current.options.invalid {
             self.halt.get_or_insert(Stop::Skip(format!(
                 "the message is beyond the client's memory: {}",

@@ -99,6 +99,8 @@ struct Stage<'a> {
     on_credit: Vec<Rule>,
     /// Extra waiting time, earned by large transfers.
     allowance: Duration,
+    /// The size of the longest write to the subject.
+    largest_sent: usize,
     markers: usize,
     litter: Litter,
 }
@@ -165,6 +167,7 @@ pub async fn play(case: &Case, setting: Setting<'_>) -> CaseResult {
         shown_alive: false,
         on_credit: Vec::new(),
         allowance: Duration::ZERO,
+        largest_sent: 0,
         markers: 0,
         litter: Litter::default(),
     };

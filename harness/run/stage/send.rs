@@ -64,6 +64,7 @@ impl Stage<'_> {
         if self.peers[id].mute {
             return None;
         }
+        self.largest_sent = self.largest_sent.max(bytes.len());
         let event = self.note_write(id, &bytes);
         let mut cuts: Vec<usize> = match split {
             None => Vec::new(),

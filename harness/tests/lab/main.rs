@@ -4,8 +4,8 @@ mod agents;
 #[path = "../product/bench.rs"]
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
-mod cortex_m;
 mod captures;
+mod cortex_m;
 mod formats;
 mod reference_broker;
 mod remote;

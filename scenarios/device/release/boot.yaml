@@ -1,4 +1,4 @@
-title: The firmware connects, and stays connected
+title: The firmware connects with a keep-alive and a will, and stays connected
 subject: device
 mode: release
 tags: [release, smoke]
@@ -7,6 +7,8 @@ steps:
     as: hello
     measure: online
   - assert: { hello.keepalive: { min: 1 } }
-    checks: advice keep-alive is on
+    checks: advice keeps-alive
+  - assert: { hello.will: { present: true } }
+    checks: advice has-a-will
   - broker: { expect: { open: 2s } }
-    checks: advice stays connected
+    checks: advice stays-connected
