@@ -83,7 +83,8 @@ fn check_architecture(elf: &[u8], session: &Session) -> Result<(), String> {
     }
 }
 
-pub fn write(session: &mut Session, image: &FlashLoader, progress: &Progress) -> Result<(), RigError> {
+/// Says whether it had to.
+pub fn write(session: &mut Session, image: &FlashLoader, progress: &Progress) -> Result<bool, RigError> {
     let failed = |error: FlashError| match error {
         FlashError::Verify => {
             RigError::new("verifying the image failed: the chip does not hold what was written")
@@ -95,7 +96,7 @@ pub fn write(session: &mut Session, image: &FlashLoader, progress: &Progress) ->
     match image.verify(session, &mut FlashProgress::empty()) {
         Ok(()) => {
             progress("the board already holds the image");
-            return Ok(());
+            return Ok(false);
         }
         Err(FlashError::Verify) => {}
         Err(error) => return Err(failed(error)),
@@ -112,7 +113,7 @@ pub fn write(session: &mut Session, image: &FlashLoader, progress: &Progress) ->
         "wrote and verified {} bytes",
         image.data().map(|(_, bytes)| bytes.len()).sum::<usize>()
     ));
-    Ok(())
+    Ok(true)
 }
 
 /// The bytes done and to do, of each kind of work.

@@ -1,24 +1,31 @@
 //! RTT: the console's bytes both ways, and defmt logs.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use defmt_decoder::{DecodeError, StreamDecoder, Table};
 use probe_rs::Core;
+use probe_rs::config::MemoryRegion;
 use probe_rs::rtt::{ChannelMode, Error, Rtt, ScanRegion, UpChannel};
 
 use crate::device::Sink;
 
-/// Without a symbol, finding the control block means reading all of RAM.
-const SCAN_EVERY: Duration = Duration::from_millis(200);
+/// Without a symbol the control block is searched for, this much RAM at a time so that orders are not held up.
+const SCAN_STEP: u64 = 8 << 10;
+/// How often to look whether a reboot that the probe did not cause has set RTT up anew.
+const CHECK_EVERY: Duration = Duration::from_millis(200);
 /// Input for firmware that does not read is dropped past this, as a UART would drop it.
 const MAX_UNSENT: usize = 64 << 10;
 
 pub struct Channels<'a> {
-    place: ScanRegion,
+    address: Option<u64>,
+    has_symbol: bool,
+    /// What the search has yet to read of RAM, last first.
+    unscanned: Vec<Range<u64>>,
     is_console: bool,
     table: Option<&'a Table>,
     attached: Option<Attached<'a>>,
-    next_scan: Instant,
+    next_check: Instant,
     unsent: Vec<u8>,
     /// The last log that looks like a panic's message.
     pub last_words: Option<String>,
@@ -26,8 +33,8 @@ pub struct Channels<'a> {
 
 struct Attached<'a> {
     rtt: Rtt,
-    /// The modes that the firmware chose, by channel.
-    modes: Vec<ChannelMode>,
+    /// The up channels that are read, each with the mode that the firmware chose.
+    modes: Vec<(usize, ChannelMode)>,
     decoder: Option<Box<dyn StreamDecoder + Send + Sync + 'a>>,
 }
 
@@ -39,11 +46,13 @@ impl<'a> Channels<'a> {
     /// None if there is nothing to read: neither the console nor logs.
     pub fn new(address: Option<u64>, is_console: bool, table: Option<&'a Table>) -> Option<Self> {
         (is_console || (address.is_some() && table.is_some())).then(|| Self {
-            place: address.map_or(ScanRegion::Ram, ScanRegion::Exact),
+            address,
+            has_symbol: address.is_some(),
+            unscanned: Vec::new(),
             is_console,
             table,
             attached: None,
-            next_scan: Instant::now(),
+            next_check: Instant::now(),
             unsent: Vec::new(),
             last_words: None,
         })
@@ -59,7 +68,34 @@ impl<'a> Channels<'a> {
     pub fn forget(&mut self, core: &mut Core) -> Result<(), probe_rs::Error> {
         (self.attached, self.last_words) = (None, None);
         self.unsent.clear();
-        of_the_probe(Rtt::clear_control_block(core, &self.place)).map(drop)
+        self.unscanned.clear();
+        self.address.map_or(Ok(()), |address| clear(core, address))
+    }
+
+    /// For a halted core with a new image: a search must not find the control block of the old one.
+    pub fn forget_old_image(&mut self, core: &mut Core) -> Result<(), probe_rs::Error> {
+        if self.has_symbol {
+            return Ok(());
+        }
+        self.address = None;
+        for piece in pieces_of_ram(core) {
+            if let Some(address) = of_the_probe(Rtt::find_control_block(core, &ScanRegion::range(piece)))? {
+                clear(core, address)?;
+            }
+        }
+        self.forget(core)
+    }
+
+    fn find(&mut self, core: &mut Core) -> Result<u64, Error> {
+        if let Some(address) = self.address {
+            return Ok(address);
+        }
+        if self.unscanned.is_empty() {
+            self.unscanned = pieces_of_ram(core);
+            self.unscanned.reverse();
+        }
+        let piece = self.unscanned.pop().ok_or(Error::NoControlBlockLocation)?;
+        Rtt::find_control_block(core, &ScanRegion::range(piece))
     }
 
     /// Moves what there is, and says whether there was anything.
@@ -73,10 +109,15 @@ impl<'a> Channels<'a> {
     }
 
     fn try_exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, Error> {
-        if self.attached.is_none() && Instant::now() >= self.next_scan {
-            if !matches!(self.place, ScanRegion::Exact(_)) {
-                self.next_scan = Instant::now() + SCAN_EVERY;
+        if let Some(attached) = self.attached.as_mut().filter(|_| Instant::now() >= self.next_check) {
+            self.next_check = Instant::now() + CHECK_EVERY;
+            for &(index, _) in &attached.modes {
+                if attached.rtt.up_channels()[index].mode(core)? != ChannelMode::BlockIfFull {
+                    return Err(Error::ControlBlockNotFound);
+                }
             }
+        }
+        if self.attached.is_none() {
             self.attached = Some(self.attach(core)?);
         }
         let Some(Attached { rtt, decoder, .. }) = &mut self.attached else { return Ok(false) };
@@ -112,14 +153,16 @@ impl<'a> Channels<'a> {
 
     /// The channels that are read wait for room from now on, so that no line is cut.
     fn attach(&mut self, core: &mut Core) -> Result<Attached<'a>, Error> {
-        let mut rtt = Rtt::attach_region(core, &self.place)?;
-        self.place = ScanRegion::Exact(rtt.ptr());
-        let modes = rtt.up_channels().iter().map(|channel| channel.mode(core)).collect::<Result<_, _>>()?;
+        let address = self.find(core)?;
+        let mut rtt = Rtt::attach_at(core, address)?;
+        self.address = Some(address);
         let channels = rtt.up_channels();
-        let console = channels.iter().find(|channel| self.is_console && !is_defmt(channel));
-        let logs = channels.iter().find(|channel| self.table.is_some() && is_defmt(channel));
-        for channel in console.into_iter().chain(logs) {
-            channel.set_mode(core, ChannelMode::BlockIfFull)?;
+        let console = channels.iter().position(|channel| self.is_console && !is_defmt(channel));
+        let logs = channels.iter().position(|channel| self.table.is_some() && is_defmt(channel));
+        let mut modes = Vec::new();
+        for index in console.into_iter().chain(logs) {
+            modes.push((index, channels[index].mode(core)?));
+            channels[index].set_mode(core, ChannelMode::BlockIfFull)?;
         }
         Ok(Attached { rtt, modes, decoder: self.table.map(Table::new_stream_decoder) })
     }
@@ -127,11 +170,25 @@ impl<'a> Channels<'a> {
     /// Firmware must not be left waiting for a reader that has gone.
     pub fn detach(&mut self, core: &mut Core) {
         if let Some(mut attached) = self.attached.take() {
-            for (channel, mode) in attached.rtt.up_channels().iter().zip(attached.modes) {
-                let _ = channel.set_mode(core, mode);
+            for (index, mode) in attached.modes {
+                let _ = attached.rtt.up_channels()[index].set_mode(core, mode);
             }
         }
     }
+}
+
+/// They overlap, so that the control block's mark is whole in one of them.
+fn pieces_of_ram(core: &Core) -> Vec<Range<u64>> {
+    let regions = core.memory_regions().filter_map(MemoryRegion::as_ram_region).filter(|ram| !ram.is_alias);
+    let pieces = |ram: Range<u64>| {
+        let starts = ram.clone().step_by(SCAN_STEP as usize);
+        starts.map(move |start| start..ram.end.min(start + SCAN_STEP + Rtt::RTT_ID.len() as u64))
+    };
+    regions.flat_map(|ram| pieces(ram.range.clone())).collect()
+}
+
+fn clear(core: &mut Core, address: u64) -> Result<(), probe_rs::Error> {
+    of_the_probe(Rtt::clear_control_block(core, &ScanRegion::Exact(address))).map(drop)
 }
 
 fn next_log(decoder: &mut dyn StreamDecoder, can_recover: bool) -> Option<String> {

@@ -157,7 +157,12 @@ impl<'a> Target<'a> {
     fn flash(&mut self, firmware: &Firmware, progress: &Progress) -> Result<(), RigError> {
         let image = flash::load(&mut self.session, firmware)?;
         self.stop_at_reset().map_err(|error| lost(causes(&error)))?;
-        flash::write(&mut self.session, &image, progress)?;
+        if flash::write(&mut self.session, &image, progress)?
+            && let Some(channels) = &mut self.channels
+        {
+            let forgotten = self.session.core(0).and_then(|mut core| channels.forget_old_image(&mut core));
+            forgotten.map_err(|error| lost(causes(&error)))?;
+        }
         // Only the probe's own reset is sure to end a halt.
         if *self.board.reset_method() != Method::Probe {
             self.reset().map_err(|error| lost(causes(&error)))?;

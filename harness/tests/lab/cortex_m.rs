@@ -77,9 +77,11 @@ impl Bench {
         let target = repo("fixtures/virtual-board/mps2-an500.yaml");
         let rig = format!(
             "format: 1
+listen: 127.0.0.1
 advertise: 10.0.2.2
 devices:
   - name: bench
+    emulated: true
     probe:
       selector: 20b7:9db1:tcp:127.0.0.1:{port}
       chip: mps2-an500
@@ -214,7 +216,7 @@ fn a_wrong_probe_or_chip_is_a_rig_error(#[case] old: &str, #[case] new: &str, #[
 }
 
 #[rstest]
-#[case::too_large("big.bin", vec![1; (1 << 20) + 1], ", address: 0", "does not fit")]
+#[case::too_large("big.bin", vec![1; (256 << 10) + 1], ", address: 0", "does not fit")]
 #[case::no_address("camera.bin", vec![1; 64], "", "an `address`")]
 #[case::cut_short("camera.elf", fs::read(image("camera")).unwrap()[..500].to_vec(), "", "not a usable ELF")]
 #[case::not_hex("camera.hex", b"<html>".to_vec(), "", "not a usable image")]
