@@ -7,7 +7,11 @@ mod bench;
 mod captures;
 mod cortex_m;
 mod formats;
+mod installed;
+#[path = "../program.rs"]
+mod program;
 mod reference_broker;
+mod release;
 mod remote;
 mod repl;
 mod support;

@@ -2,7 +2,13 @@
 
 mod bench;
 mod boards;
+mod brokers;
 mod camera;
 mod first_use;
 mod packets;
+#[path = "../program.rs"]
+mod program;
+mod release;
+mod running;
 mod unattended;
+mod wiring;
