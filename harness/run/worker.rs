@@ -239,7 +239,7 @@ fn facts_of(site: &Site, device: &Device) -> Facts {
     facts.capabilities.extend(abilities.filter(|ability| device.can(ability)).map(str::to_owned));
     facts.add_values(site.values.iter().map(|(name, value)| (name.clone(), Value::text(value))));
     if let Some(hello) = device.hello() {
-        facts.capabilities.extend(hello.caps.iter().cloned());
+        facts.capabilities.extend(hello.caps.iter().cloned().chain(["agent".to_owned()]));
         facts.device = Value::map([
             ("keepalive", AGENT_KEEPALIVE.into()),
             ("max_payload", hello.max_payload.into()),

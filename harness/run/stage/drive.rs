@@ -10,7 +10,7 @@ use tokio::sync::mpsc;
 use super::Stage;
 use super::arguments::Arguments;
 use super::hear::{Call, Heard};
-use super::outcome::{Miss, Observed, Outcome, Stop};
+use super::outcome::{Observed, Outcome, Stop};
 use super::peer::Manner;
 use crate::device::Device;
 use crate::error::RigError;
@@ -236,15 +236,7 @@ impl<'a> Stage<'a> {
         if self.wait_for(self.patient_deadline(), is_free).await?.is_some() {
             return Ok(());
         }
-        // On a live connection it is waiting for an answer that the scenario withholds, which is no fault.
-        let hang = self.link_has_ended().then(|| {
-            let verb = self.blocked_in().unwrap_or_default();
-            Miss::new(
-                format!("hangs in {verb}"),
-                "the call to return once its connection has ended",
-                "it did not return",
-            )
-        });
+        let hang = self.hang();
         self.driven()?.device()?.health().await?;
         self.driven()?.cut_below = self.peers.len();
         let interrupted = self.driven()?.device()?.interrupt().await?;

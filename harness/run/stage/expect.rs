@@ -77,7 +77,11 @@ impl Stage<'_> {
             None if facing && let Some(stop) = stage.declined() => Some(Err(stop)),
             None => stage.peers[id].is_silent().then_some(Ok(None)),
         };
-        if let Some(seen) = self.wait_for(self.deadline(), look).await?.transpose()?.flatten() {
+        let found = match facing {
+            true => self.wait_on_client(self.deadline(), look).await?,
+            false => self.wait_for(self.deadline(), look).await?,
+        };
+        if let Some(seen) = found.transpose()?.flatten() {
             return Ok(seen);
         }
         // A device that cannot do what it was asked may close before its reply says so.
@@ -270,7 +274,10 @@ impl Stage<'_> {
             None => stage.peers[id].is_silent().then_some(None),
         };
         let end = quiet.map_or_else(|| self.deadline(), |period| self.current.origin + period);
-        let found = self.wait_for(end, look).await?;
+        let found = match quiet.is_none() && self.peers[id].side == Side::Server {
+            true => self.wait_on_client(end, look).await?,
+            false => self.wait_for(end, look).await?,
+        };
         let observed = match (found, self.peers[id].their_close) {
             (Some(Some(seen)), _) => {
                 let mut of_kind = patterns.iter().filter(|pattern| pattern.kind == seen.packet.kind);

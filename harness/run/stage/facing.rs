@@ -77,7 +77,7 @@ impl Stage<'_> {
             let found = waiting.iter().position(|&id| ready(&stage.peers[id]));
             found.and_then(|at| waiting.drain(..=at).next_back()).map(Ok).or(declined.map(Err))
         };
-        let Some(id) = self.wait_for(self.deadline(), look).await?.transpose()? else {
+        let Some(id) = self.wait_on_client(self.deadline(), look).await?.transpose()? else {
             let silent = self.driven()?.waiting.back().copied();
             return Err(Stop::Missed(match silent {
                 Some(id) => self.absence(id, "CONNECT", Kind::Connect),

@@ -17,6 +17,9 @@ const REPLY_LAG: Duration = Duration::from_millis(500);
 /// Every client has room for a packet of this size.
 const SMALL_PACKET: usize = 256;
 
+/// A client that has told the application of a failure gets this long to do anything more about it.
+const AFTER_GIVING_UP: Duration = Duration::from_millis(750);
+
 pub struct Call {
     pub seq: u32,
     pub verb: &'static str,
@@ -116,6 +119,13 @@ impl Stage<'_> {
             .map(|call| call.verb)
     }
 
+    /// On a live connection a client may be waiting for an answer that the scenario withholds, which is no fault.
+    pub(super) fn hang(&self) -> Option<Miss> {
+        let verb = self.blocked_in().filter(|_| self.link_has_ended())?;
+        let expected = "the call to return once its connection has ended";
+        Some(Miss::new(format!("hangs in {verb}"), expected, "it did not return"))
+    }
+
     /// A client that cleanly declines a valid request breaks no rule, so the case is skipped.
     pub(super) fn declined(&self) -> Option<Stop> {
         let call = self.latest_call().filter(|call| !call.may_fail)?;
@@ -125,6 +135,34 @@ impl Stage<'_> {
         declines.then(|| {
             Stop::Skip(format!("the client declines this `{}` as {kind}: {}", call.verb, reply.text("text")))
         })
+    }
+
+    /// When the client reported a failure or a lost link that no step has taken, and was asked nothing since.
+    fn gave_up_at(&self) -> Option<Instant> {
+        let call = self.latest_call().filter(|call| !call.may_fail && call.verb != "app")?;
+        let reply = call.reply.as_ref()?;
+        let mut events = self.driven.as_ref()?.heard.iter().rev().take_while(|heard| heard.at >= reply.at);
+        let report = if reply.is("error") { reply } else { events.find(|heard| heard.is("lost"))? };
+        Some(report.at.max(self.current.began))
+    }
+
+    /// Nothing is gained by waiting out a deadline for a client that has given up.
+    pub(super) fn cut_short(&self, deadline: Instant) -> Instant {
+        self.gave_up_at().map_or(deadline, |at| deadline.min(at + self.timing.scaled(AFTER_GIVING_UP)))
+    }
+
+    /// Waits for something that the client under test has to do.
+    pub(super) async fn wait_on_client<T>(
+        &mut self,
+        deadline: Instant,
+        mut look: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Outcome<Option<T>> {
+        let or_giving_up =
+            |stage: &mut Self| look(stage).map(Some).or_else(|| stage.gave_up_at().map(|_| None));
+        match self.wait_for(deadline, or_giving_up).await? {
+            Some(None) => self.wait_for(self.cut_short(deadline), look).await,
+            found => Ok(found.flatten()),
+        }
     }
 
     pub(super) async fn await_excuse(&mut self) -> Outcome<()> {
@@ -172,8 +210,15 @@ impl Stage<'_> {
             let first = found.next()?;
             Some(if first.is_ok() { first } else { found.find(Result::is_ok).unwrap_or(first) })
         };
-        if let Some(outcome) = self.wait_for(self.deadline(), look).await? {
+        let found = match expectation {
+            DeviceExpectation::Message(_) => self.wait_on_client(self.deadline(), look).await?,
+            _ => self.wait_for(self.deadline(), look).await?,
+        };
+        if let Some(outcome) = found {
             return outcome;
+        }
+        if let Some(hang) = self.hang().filter(|_| !matches!(expectation, DeviceExpectation::Console(_))) {
+            return Err(Stop::Broke(hang));
         }
         let symptom = match choices[0] {
             DeviceExpectation::Message(_) => "no message for the application".to_owned(),

@@ -48,7 +48,7 @@ impl Stage<'_> {
                 Some(probe) => stage.has_answered(id, probe),
                 None => None,
             };
-            let found = self.wait_for(wake, look).await?;
+            let found = self.wait_on_client(wake, look).await?;
             let peer = &self.peers[id];
             match (found, peer.their_close) {
                 _ if peer.accepted != was_accepted => break "it sent a CONNACK that accepts".to_owned(),
@@ -59,7 +59,7 @@ impl Stage<'_> {
                 (None, _) if answers == ANSWERS => {
                     break "it carried on, and answered later packets".to_owned();
                 }
-                (None, _) if Instant::now() >= deadline => {
+                (None, _) if Instant::now() >= self.cut_short(deadline) => {
                     break format!("still open after {}{}", self.waited(), self.last_reply());
                 }
                 // After a packet that is not whole, a probe would be read as the rest of it.

@@ -16,7 +16,10 @@ pub fn readable(judge: &mut Judge, decoded: &Decoded) -> bool {
         return false;
     }
     let Some(flaw) = &decoded.flaw else { return true };
-    let check = blame(packet, flaw).filter(|check| check.binds(judge.version, judge.by));
+    // A length of 128 or more, written as one byte, can read as 0: the id is not to blame for that.
+    let is_empty = judge.frame[1..].iter().all(|byte| byte & 0x7f == 0);
+    let check = blame(packet, flaw)
+        .filter(|&check| check.binds(judge.version, judge.by) && !(is_empty && check == IdNotZero));
     let checks: Vec<Check> = match check {
         Some(TopicText) => vec![Layout, TopicText],
         _ => vec![check.unwrap_or(Layout)],
@@ -135,6 +138,10 @@ fn publish(judge: &mut Judge, packet: &Packet, topic: &[u8], payload: &[u8]) {
 fn subscription(judge: &mut Judge, subscription: &Subscription) {
     let Subscription { filter, options } = subscription;
     text::filter(judge, filter, SubscribeText);
+    // After a filter that ends inside a character, the next byte is the rest of that and not the options.
+    if str::from_utf8(filter).is_err_and(|error| error.error_len().is_none()) {
+        return;
+    }
     let place = Place::After(filter);
     let seen = || format!("options {options:#010b}");
     let reserved = if judge.version == Version::V5 { 0xc0 } else { 0xfc };

@@ -15,7 +15,7 @@ matrix:
 steps:
   - device:
       connect:
-        client_id: $field.fields.client_id
+        client_id: $(if(field.name == 'client-id', field.fields.client_id, ns))
         will: $field.fields.will
         user: $field.fields.user
         password: $field.fields.password

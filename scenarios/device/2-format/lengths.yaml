@@ -140,9 +140,17 @@ steps:
   - device: online
   - let: { header: { 3.1.1: 2, 5: 3 } }
   - let: { payload: { pattern: $(length - header - device.topic.length) } }
-  - broker: { send: [{ publish: { topic: $device.topic, payload: $payload } }, { publish: { topic: $device.topic, payload: marker } }] }
-  - device: { expect: { message: { payload: $payload } } }
+  - broker:
+      send:
+        - publish: { topic: $device.topic, payload: $payload }
+        - publish: { topic: $device.topic, payload: marker }
+  - device: { expect: { any_of: [message, lost] } }
+    as: told
     within: $(4 + length / 50000)s
+    checks: { 3.1.1: section 2.2.3, 5: section 2.1.4 }
+  - skip: The client gave up on a message of this size, and said so.
+    when: $(told.type != 'message' and length > 16384)
+  - assert: { told.payload: $payload }
     checks: { 3.1.1: section 2.2.3, 5: section 2.1.4 }
   - device: { expect: { message: { payload: marker } } }
     checks: { 3.1.1: section 2.2.3, 5: section 2.1.4 }

@@ -13,6 +13,8 @@ when: $(level == 4 or not flaw.allowed_in_5)
 steps:
   - device: { connect: $flaw.fields }
     invalid: true
+  - wait: 300ms
+  - broker: { expect: { no_connection: 100ms } }
+    checks: advice refuses-invalid-argument
   - device: { expect: error }
-    within: 500ms
     checks: advice refuses-invalid-argument

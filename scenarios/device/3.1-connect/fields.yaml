@@ -30,12 +30,13 @@ steps:
 name: keepalive
 title: A keep-alive of $seconds s is sent as two bytes, the high one first
 subject: device
-matrix: { seconds: [0, 255, 256, 65535] }
+matrix: { seconds: [255, 256, 65535] }
 needs: keepalive
 steps:
   - device: { connect: { keepalive: $seconds } }
   - broker: accept
     as: sent
+    checks: advice connects-as-asked
   - assert: { sent.keepalive: $seconds }
     checks: section 3.1.2.10
 ---

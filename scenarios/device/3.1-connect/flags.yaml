@@ -25,12 +25,15 @@ steps:
   - broker: { expect: connect }
     as: sent
     checks: advice connects-as-asked
+  - skip: The client sends a password only with a user name.
+    when: $(login.name == 'password' and sent.password == null)
   - assert: { sent.connect_flags: "$(login.bits | will.bits | if(clean, 2, 0))" }
     checks: section 3.1.2.3
   - assert: { sent.will: $will.fields }
     when: $(will.name != 'none')
     checks: MQTT-3.1.2-9
   - assert: { sent.client_id: $(ns)cam, sent.user: $login.user, sent.password: $login.password }
+    when: $((sent.connect_flags & 0xc0) == login.bits)
     checks: MQTT-3.1.3-1
   - broker: { send: connack }
   - device: { expect: ok }

@@ -34,7 +34,7 @@ steps:
   - device: reset
   # A board that is reset sends nothing, so the broker may have to wait out the keep-alive.
   - panel: { await: { publish: { topic: $cam.will.topic, payload: $cam.will.payload, retain: false } } }
-    within: $(device.keepalive * 1500)ms
+    within: $(cam.keepalive * 1500)ms
     grace: 8s
     checks: section 3.1.2.5
 ---
@@ -52,7 +52,7 @@ steps:
   - panel: { subscribe: $cam.will.topic }
   - device: halt
   - panel: { await: { publish: { topic: $cam.will.topic, payload: $cam.will.payload, retain: false } } }
-    within: $(device.keepalive * 1500)ms
+    within: $(cam.keepalive * 1500)ms
     grace: 8s
     measure: will
     checks: section 3.1.2.5

@@ -8,13 +8,14 @@ needs: keepalive
 snapshot: false
 steps:
   - device: { online: { keepalive: 2 } }
+    as: cam
   - broker: { expect: { any_of: [pingreq, publish] } }
     as: first
-    within: $(device.keepalive)s
+    within: $(cam.keepalive)s
     checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
   - broker: { expect: { any_of: [pingreq, publish] } }
     since: first
-    within: $(device.keepalive)s
+    within: $(cam.keepalive)s
     grace: 750ms
     measure: gap
     checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
@@ -27,15 +28,16 @@ needs: keepalive
 snapshot: false
 steps:
   - device: { online: { keepalive: 1 } }
+    as: cam
   - broker: { send: { publish: { topic: $device.topic } } }
     as: start
   - for: { quarter: 1..8 }
     steps:
-      - wait: $(device.keepalive * 250)ms
+      - wait: $(cam.keepalive * 250)ms
       - broker: { send: { publish: { topic: $device.topic } } }
   - broker: { expect: { any_of: [pingreq, publish] } }
     since: start
-    within: $(device.keepalive)s
+    within: $(cam.keepalive)s
     checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
 ---
 name: publishing-only
@@ -60,13 +62,14 @@ needs: keepalive
 snapshot: false
 steps:
   - device: { online: { keepalive: 1 } }
+    as: cam
   - broker: { withhold: pingresp }
-  - broker: { expect: { any_of: [pingreq, { silence: $(device.keepalive * 2)s }] } }
+  - broker: { expect: { any_of: [pingreq, { silence: $(cam.keepalive * 2)s }] } }
     as: ping
   - skip: The device sends too often to need a PINGREQ.
     when: $(ping.type != 'pingreq')
   - broker: { expect: close }
-    within: $(device.keepalive * 2 + 2)s
+    within: $(cam.keepalive * 2 + 2)s
     measure: pingresp_timeout
     checks: section 3.1.2.10
     should: true

@@ -58,9 +58,12 @@ steps:
   - device: connect
   - broker: { accept: { properties: { maximum_packet_size: 16 } } }
   - device: { expect: ok }
+  # The application asks for it, so a client that passes it on earns a warning.
   - device: { disconnect: { properties: $part.properties } }
+    invalid: true
   - broker: { expect: { disconnect: { length: { max: 14 } } } }
     checks: $part.rule
+    should: true
 ---
 name: auth
 title: AUTH leaves out a $part.name that would not fit
@@ -76,5 +79,7 @@ steps:
   - broker: { accept: { properties: { auth_method: echo, maximum_packet_size: 16 } } }
   - device: { expect: ok }
   - device: { auth: { properties: { auth_method: echo, reason_string: $part.text, user: $part.user } } }
+    invalid: true
   - broker: { expect: { auth: { length: { max: 14 } } } }
     checks: $part.rule
+    should: true

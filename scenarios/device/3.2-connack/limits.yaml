@@ -108,5 +108,9 @@ steps:
   - broker: serve
   - device: { subscribe: $feature.request }
     invalid: true
-  - device: { expect: error }
+  - device: { expect: done }
+    as: reply
+  - broker: { expect: subscribe }
+    when: $(reply.type == 'ok')
+  - assert: { reply.type: error }
     checks: advice refuses-invalid-argument

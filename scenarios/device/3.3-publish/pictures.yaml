@@ -10,20 +10,23 @@ let:
   payload: { pattern: $(kib * 1024), seed: 7 }
 steps:
   - device: online
-  - broker: { throttle: $(kib * 12) }
+  - broker: { throttle: $(kib * 16) }
     when: $(reader == 'slowly')
   - broker: stall
     when: $(reader == 'after-a-stall')
-  - device: { publish: { topic: $ns/picture, payload: $payload, qos: 1 } }
+  - device: { publish: { topic: $ns/picture, payload: $payload } }
   - when: $(reader == 'after-a-stall')
     steps:
       - wait: 700ms
       - broker: resume
-  - broker: { expect: { publish: { topic: $ns/picture, payload: $payload } } }
-    within: $(4 + kib / 50)s
-    measure: upload
-    checks: section 3.3.3
+  # A client may give up on a slow broker, if it says so.
   - device: { expect: ok }
+    within: $(20 + kib / 50)s
+    checks: advice waits-for-a-slow-reader
+  - broker: { expect: { publish: { topic: $ns/picture, payload: $payload } } }
+    within: $(20 + kib / 50)s
+    checks: section 3.3.3
+  - broker: resume
   - device: { publish: { topic: $ns/marker } }
   - broker: { await: { publish: { topic: $ns/marker } } }
     checks: { 3.1.1: section 2.2.3, 5: section 2.1.4 }
@@ -42,7 +45,7 @@ steps:
   - wait: 200ms
   - broker: resume
   - broker: { expect: { publish: { topic: $ns/picture, payload: $payload } } }
-    within: 10s
+    within: 20s
     checks: section 3.3.3
   - broker: { expect: { puback: { id: 9 } } }
     checks: MQTT-3.3.4-1

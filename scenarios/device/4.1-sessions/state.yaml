@@ -51,6 +51,7 @@ steps:
   - device: { connect: $lasting }
   - broker: { accept: { session_present: true } }
   - broker: { receive: { topic: $ns/motion } }
+    within: 2s
     checks: { 3.1.1: MQTT-4.1.0-1, 5: MQTT-3.1.2-23 }
 ---
 name: lasts-while-connected

@@ -12,6 +12,11 @@ matrix:
     pubcomp: { qos: 2 }
 steps:
   - device: online
+  - when: $(awaited.name == 'unsuback')
+    steps:
+      - device: { subscribe: { filter: $ns/config } }
+      - broker: { expect: subscribe }
+      - device: { expect: ok }
   - broker: { withhold: $awaited.name }
   - device: { subscribe: { filter: $ns/config } }
     when: $(awaited.name == 'suback')

@@ -19,6 +19,7 @@ steps:
   - broker: { accept: { session_present: true } }
   - broker: { receive: { topic: $ns/motion, payload: "1", qos: $qos } }
     as: again
+    within: 2s
     checks: MQTT-4.4.0-1
   - assert: { again.id: $first.id }
     checks: { 3.1.1: [MQTT-4.4.0-1, MQTT-2.3.1-3], 5: MQTT-4.4.0-1 }
@@ -46,6 +47,7 @@ steps:
       - device: { connect: $lasting }
       - broker: { accept: { session_present: true } }
       - broker: { expect: { publish: { id: $first.id, topic: $ns/motion, payload: "1", qos: 1, retain: true } } }
+        within: 2s
         checks: MQTT-4.4.0-1
       - device: { expect: ok }
   - broker: { send: { puback: { id: $first.id } } }

@@ -15,7 +15,11 @@ steps:
   - device: online
   - device: { publish: $flaw.fields }
     invalid: true
-  - device: { expect: error }
+  - device: { expect: done }
+    as: reply
+  - broker: { expect: publish }
+    when: $(reply.type == 'ok')
+  - assert: { reply.type: error }
     checks: advice refuses-invalid-argument
 ---
 name: subscribe
@@ -33,7 +37,11 @@ steps:
   - device: online
   - device: { subscribe: $flaw.fields }
     invalid: true
-  - device: { expect: error }
+  - device: { expect: done }
+    as: reply
+  - broker: { expect: subscribe }
+    when: $(reply.type == 'ok')
+  - assert: { reply.type: error }
     checks: advice refuses-invalid-argument
 ---
 name: publish-properties
@@ -52,7 +60,11 @@ steps:
   - device: { expect: ok }
   - device: { publish: { topic: $ns/motion, properties: $flaw.properties } }
     invalid: true
-  - device: { expect: error }
+  - device: { expect: done }
+    as: reply
+  - broker: { expect: publish }
+    when: $(reply.type == 'ok')
+  - assert: { reply.type: error }
     checks: advice refuses-invalid-argument
 ---
 name: shared
@@ -69,5 +81,9 @@ steps:
   - device: online
   - device: { subscribe: $flaw.fields }
     invalid: true
-  - device: { expect: error }
+  - device: { expect: done }
+    as: reply
+  - broker: { expect: subscribe }
+    when: $(reply.type == 'ok')
+  - assert: { reply.type: error }
     checks: advice refuses-invalid-argument

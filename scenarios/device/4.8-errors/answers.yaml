@@ -14,6 +14,7 @@ steps:
   - broker: { expect: connect }
   - broker: { send: { connack: $flaw.fields } }
   - broker: { expect: close }
+    within: 1s
     checks: { 3.1.1: $flaw.rule, 5: section 4.13.1 }
     should: $(level == 5)
 ---
@@ -30,6 +31,7 @@ steps:
   - device: { subscribe: { filter: $ns/config } }
   - broker: { grant: { flags: $flaw.flags, code: $flaw.code } }
   - broker: { expect: close }
+    within: 1s
     checks: { 3.1.1: $flaw.rule, 5: section 4.13.1 }
     should: $(level == 5)
 ---
@@ -49,6 +51,7 @@ steps:
   - device: { unsubscribe: { filter: $device.topic } }
   - broker: { grant: { flags: 2 } }
   - broker: { expect: close }
+    within: 1s
     checks: { 3.1.1: MQTT-2.2.2-2, 5: section 4.13.1 }
     should: $(level == 5)
 ---
@@ -77,6 +80,7 @@ steps:
       - broker: { expect: pubrel }
       - broker: { send: { pubcomp: { id: $message.id, flags: 2 } } }
   - broker: { expect: close }
+    within: 1s
     checks: { 3.1.1: MQTT-2.2.2-2, 5: section 4.13.1 }
     should: $(level == 5)
 ---
@@ -110,5 +114,6 @@ steps:
   - broker: { expect: pingreq }
   - broker: { send: { pingresp: { flags: 1 } } }
   - broker: { expect: close }
+    within: 1s
     checks: { 3.1.1: MQTT-2.2.2-2, 5: section 4.13.1 }
     should: $(level == 5)

@@ -31,6 +31,7 @@ matrix:
 steps:
   - device: online
   - broker: { reject: { twin: { publish: { topic: $device.topic, payload: hello } }, bad: $flaw.packet } }
+    within: 2s
     checks: { 3.1.1: MQTT-4.8.0-1, 5: section 4.13.1 }
 ---
 name: properties

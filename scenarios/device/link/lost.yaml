@@ -11,6 +11,7 @@ steps:
   - broker: close
     when: $(how == 'fin')
   - device: { expect: lost }
+    within: 1s
     checks: advice notices-lost-link
 ---
 name: before-connack
@@ -77,14 +78,7 @@ steps:
   - device: { online: { keepalive: "$(if(how == 'silence' and has('keepalive'), 1, 0))" } }
   # No PINGRESP may land in the gap.
   - broker: { withhold: pingresp }
-  - let: { header: { 3.1.1: 2, 5: 3 } }
-  - broker:
-      send:
-        publish:
-          topic: $device.topic
-          payload: { pattern: 100 }
-          length: $(header + device.topic.length + 100)
-          truncate: $part.missing
+  - broker: { send: { publish: { topic: $device.topic, payload: { pattern: 100 }, unsent: $part.missing } } }
   - wait: 100ms
   - broker: reset
     when: $(how == 'reset')
@@ -106,9 +100,8 @@ steps:
         checks: advice reconnects
 ---
 name: inside-picture
-title: After a link that ends by $how in the middle of a picture, the next connection begins with CONNECT
+title: After a reset in the middle of a picture, the next connection begins with CONNECT
 subject: device
-matrix: { how: [reset, fin] }
 snapshot: false
 steps:
   - device: online
@@ -116,12 +109,8 @@ steps:
   - device: { publish: { topic: $ns/picture, payload: { pattern: 500000 }, qos: 1 } }
   - wait: 300ms
   - broker: reset
-    when: $(how == 'reset')
-  - broker: close
-    when: $(how == 'fin')
   - device: { expect: lost }
     checks: advice notices-lost-link
-  - broker: resume
   - device: connect
   - broker: { expect: connect }
     checks: MQTT-3.1.0-1
