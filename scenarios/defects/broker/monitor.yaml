@@ -35,7 +35,7 @@ defects:
     fails: [MQTT-3.3.2-2, { 3.1.1: MQTT-4.7.1-1, 5: MQTT-4.7.0-1 }]
     rules:
       - sends: publish
-        when: { subscription.filter: { matches: "[+#]" } }
+        when: { subscription.filter: { matches: "[+#]" }, origin.will: false }
         set: { topic: $subscription.filter }
 
   sends-empty-topic:
