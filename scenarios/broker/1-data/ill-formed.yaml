@@ -29,7 +29,7 @@ matrix:
       with: { will: { topic: $ns/$flaw.bytes } }
       rule: { 3.1.1: MQTT-3.1.3-10, 5: MQTT-3.1.3-11 }
     user-name:
-      twin: { connect: { user: $broker.user, password: $broker.password } }
+      twin: { connect: { user: camé, password: secret } }
       with: { user: cam$flaw.bytes }
       rule: { 3.1.1: MQTT-3.1.3-11, 5: MQTT-3.1.3-12 }
     topic:

@@ -30,11 +30,11 @@ mqtt: 5
 needs: auth_method
 matrix:
   answer:
-    wrong-data: { code: 0x18, method: $rig.auth_method, rule: MQTT-4.12.0-4 }
-    code-0x00: { code: 0x00, method: $rig.auth_method, rule: MQTT-4.12.0-3 }
-    code-0x19: { code: 0x19, method: $rig.auth_method, rule: MQTT-4.12.0-3 }
+    wrong-data: { code: 0x18, rule: MQTT-4.12.0-4 }
+    code-0x00: { code: 0x00, rule: MQTT-4.12.0-3 }
+    code-0x19: { code: 0x19, rule: MQTT-4.12.0-3 }
     other-method: { code: 0x18, method: another, rule: MQTT-4.12.0-5 }
-    no-method: { code: 0x18, method: null, rule: MQTT-4.12.0-5 }
+    no-method: { code: 0x18, rule: MQTT-4.12.0-5 }
 steps:
   - twin: open
   - twin: { send: { connect: { properties: { auth_method: $rig.auth_method } } } }
@@ -47,8 +47,10 @@ steps:
   - cam: { send: { connect: { properties: { auth_method: $rig.auth_method } } } }
   - cam: { expect: auth }
     as: challenge
-  - let: { data: "$(if(answer.name == 'wrong-data', 'wrong', challenge.properties.auth_data))" }
-  - cam: { send: { auth: { code: $answer.code, properties: { auth_method: $answer.method, auth_data: $data } } } }
+  - let:
+      method: $(if(answer.rule == 'MQTT-4.12.0-5', answer.method, rig.auth_method))
+      data: $(if(answer.name == 'wrong-data', 'wrong', challenge.properties.auth_data))
+  - cam: { send: { auth: { code: $answer.code, properties: { auth_method: $method, auth_data: $data } } } }
   - cam: { expect: close }
     checks: $answer.rule
 ---
