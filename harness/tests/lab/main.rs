@@ -5,11 +5,13 @@ mod agents;
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
 mod captures;
+mod clients;
 mod cortex_m;
 mod formats;
 mod installed;
 #[path = "../program.rs"]
 mod program;
+mod micropython;
 mod reference_broker;
 mod release;
 mod remote;
