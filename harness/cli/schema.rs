@@ -16,6 +16,10 @@ pub enum Format {
     Rig,
     /// A scenario
     Scenario,
+    /// A report.json
+    Report,
+    /// A waiver file
+    Waivers,
 }
 
 impl Format {
@@ -23,6 +27,8 @@ impl Format {
         let schema = match self {
             Self::Rig => crate::rig::schema().to_value(),
             Self::Scenario => scenario::schema(),
+            Self::Report => schemars::schema_for!(crate::report::Report).to_value(),
+            Self::Waivers => schemars::schema_for!(Vec<crate::report::waiver::Waiver>).to_value(),
         };
         format!("{schema:#}\n")
     }

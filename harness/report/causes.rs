@@ -36,6 +36,7 @@ pub struct Cause {
     /// The waiver's reason and expiry.
     pub waiver: Option<String>,
     pub repeat: Option<String>,
+    pub judge: Judge,
 }
 
 /// The part of a packet around its offending bytes.
@@ -48,6 +49,8 @@ pub struct Excerpt {
     /// Offsets in the packet.
     pub marked: Range<usize>,
     pub field: String,
+    #[serde(skip)]
+    kind: Kind,
 }
 
 /// A case's findings, without those that only say that a check after the first failure was not reached.
@@ -73,12 +76,23 @@ impl Cause {
             expected: finding.expected.clone(),
             seen: finding.seen.clone(),
             excerpt: Excerpt::of(case, finding),
+            judge: finding.judge,
             waiver: report.waiver_for(case, finding).map(|waiver| match waiver.expires {
                 Some(day) => format!("{} (until {day})", waiver.reason),
                 None => waiver.reason.clone(),
             }),
             ..Self::unexplained(report, case)
         }
+    }
+
+    /// A step and the monitor word one fault differently, but hold the same field of the same packet against the same rules.
+    fn marks_the_same_as(&self, other: &Self) -> bool {
+        let same_field =
+            |(a, b): (&Excerpt, &Excerpt)| !a.field.is_empty() && (a.kind, &a.field) == (b.kind, &b.field);
+        self.judge != other.judge
+            && (&self.subject, self.mqtt, self.verdict, &self.rules, &self.waiver)
+                == (&other.subject, other.mqtt, other.verdict, &other.rules, &other.waiver)
+            && self.excerpt.as_ref().zip(other.excerpt.as_ref()).is_some_and(same_field)
     }
 
     /// For a case that has no finding to show, as after a rig fault.
@@ -100,6 +114,7 @@ impl Cause {
             knock_on: Vec::new(),
             flaky: case.flaky,
             waiver: None,
+            judge: Judge::Step,
             repeat: report.repeat_command(case),
         }
     }
@@ -120,16 +135,18 @@ impl Excerpt {
         let fields = wire::explain(&frame.bytes, connection.mqtt).fields;
         let field = fields.iter().find(|field| !marked.is_empty() && field.range.contains(&marked.start));
         let kind = Kind::of_first_byte(*frame.bytes.first()?);
+        let sender = Role::of(*from).to_string();
+        let place = if connection.name == sender {
+            String::new()
+        } else {
+            format!(" on connection {}", connection.name)
+        };
         Some(Self {
-            title: format!(
-                "{kind} from the {} on {}, {} bytes",
-                Role::of(*from),
-                connection.name,
-                frame.length
-            ),
+            title: format!("{kind} from the {sender}{place}, {} bytes", frame.length),
             offset,
             bytes: frame.bytes.iter().skip(offset).take(64).copied().collect(),
             marked,
+            kind,
             field: field.map(|field| field.name.clone()).unwrap_or_default(),
         })
     }
@@ -210,5 +227,16 @@ pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) ->
             }
         }
     }
-    causes.into_values().sorted_by_key(|cause| (Reverse(cause.verdict), Reverse(cause.cases.len()))).collect()
+    let mut distinct: Vec<Cause> = Vec::new();
+    for cause in causes.into_values() {
+        match distinct.iter_mut().find(|known| known.marks_the_same_as(&cause)) {
+            Some(known) => {
+                known.cases = known.cases.drain(..).chain(cause.cases).unique().collect();
+                known.knock_on = known.knock_on.drain(..).chain(cause.knock_on).unique().collect();
+            }
+            None => distinct.push(cause),
+        }
+    }
+    distinct.sort_by_key(|cause| (Reverse(cause.verdict), Reverse(cause.cases.len())));
+    distinct
 }

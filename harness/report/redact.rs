@@ -20,7 +20,7 @@ const MOST_SOUGHT: usize = 256;
 
 /// Values that are secret by their place. An agent line's checksum would let a short one be guessed, so it goes too.
 static MARKED: LazyLock<Regex> = LazyLock::new(|| {
-    let after_key = r#"(?<key>(?i-u:password|passwd|psk|secret|token|auth_data|authentication_data)=|name=key data=)("[^"]*"|[^ ]+)"#;
+    let after_key = r#"(?<key>(?i-u:password|passwd|psk|secret|token|auth_data|authentication_data)=|name="?key"? data=)("(\\.|[^"\\])*"|[^ ]+)"#;
     Regex::new(&format!(r"{after_key}|(?<user>://[^/:@ ]*:)[^/ ]*(?<at>@)")).expect("a fixed pattern")
 });
 static CHECKSUM: LazyLock<Regex> = LazyLock::new(|| Regex::new(r" \*[0-9a-f]{8}$").expect("a fixed pattern"));

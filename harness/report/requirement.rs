@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wildmatch::WildMatch;
 
 use super::document::Report;
 use super::statements::{self, Standing};
@@ -102,7 +103,7 @@ fn check_firmware(report: &Report, wanted: &str) -> (Option<bool>, String) {
         return (Some(false), "no device was judged".into());
     }
     let other = devices.find(|device| {
-        device.firmware_version.as_deref() != Some(wanted)
+        !device.firmware_version.as_ref().is_some_and(|version| WildMatch::new(wanted).matches(version))
             && !device.firmware_sha256.as_ref().is_some_and(|digest| digest.eq_ignore_ascii_case(wanted))
     });
     let Some(device) = other else { return (Some(true), "as required".into()) };

@@ -182,7 +182,10 @@ fn standing(evidence: &Evidence, role: Role, statement: Option<&Statement>) -> (
         (Standing::Untested, Some("Its cases ended without reaching the check."))
     } else {
         let unseen = statement.and_then(|statement| statement.unseen.get(&role));
-        (Standing::Untested, unseen.map(String::as_str).or(Some("No case in this run checks it.")))
+        (
+            Standing::Untested,
+            unseen.map(String::as_str).or(half_seen.is_none().then_some("No case in this run checks it.")),
+        )
     };
     (standing, Some(half_seen.into_iter().chain(why).join(" ")))
 }

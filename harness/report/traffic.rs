@@ -194,7 +194,8 @@ impl<'a> Normaliser<'a> {
             hex: self.hex(bytes),
             value: match texts[..] {
                 [] if field.name == "length" || field.name.ends_with("_length") => String::new(),
-                [] => field.meaning.clone(),
+                // The number alone: a snapshot must outlast a change in how a code is worded.
+                [] => field.meaning.split(',').next().unwrap_or_default().to_owned(),
                 _ => texts.iter().map(|text| self.quote(text)).join(" = "),
             },
             bits: bits.map(|inner| (inner.name.clone(), inner.meaning.clone())).collect(),

@@ -279,7 +279,7 @@ fn shifts<'a>(old: &'a CaseResult, new: &'a CaseResult) -> impl Iterator<Item = 
     old.measurements.iter().filter(|_| old.verdict == new.verdict).filter_map(|(name, &before)| {
         let after = *new.measurements.get(name)?;
         let (floor, share) = match name.rsplit('_').next() {
-            Some("ms") => (500.0, 0.5),
+            Some("ms") => (1000.0, 0.5),
             Some("bytes") => (1024.0, 0.1),
             _ => (1.0, 0.5),
         };

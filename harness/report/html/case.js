@@ -15,7 +15,7 @@ function showCase(shown) {
     element("p", "mono soft", facts.join(" · ")),
     shown.cites.length ? element("p", "mono soft", `checks ${shown.cites.join(", ")}`) : "",
     shown.reason && !shown.findings ? element("p", "", shown.reason) : "",
-    ...(shown.findings ?? []).map(findingNotice),
+    ...(shown.findings ?? []).map((finding) => findingNotice(shown, finding)),
     repeat ? element("p", "", element("code", "command", `${repeat} ${shown.word ?? shown.id}`)) : "",
   );
   byId("inspector").replaceChildren(element("p", "soft", "Choose a packet to see its bytes."));
@@ -27,8 +27,8 @@ function showCase(shown) {
   first?.scrollIntoView({ block: "center" });
 }
 
-function findingNotice(finding) {
-  const [rules, symptom, expected, seen, waiver] = finding.about.map((at) => data.texts[at]);
+function findingNotice(shown, finding) {
+  const [rules, symptom, expected, seen, waiver] = finding.about.map((at) => textOf(shown, at));
   const details = Object.entries({ expected, seen, waived: waiver }).filter(([, text]) => text);
   const rows = details.flatMap(([name, text]) => [element("dt", "", name), element("dd", "mono", text)]);
   const title = element("b", "", `${rules || finding.verdict}: ${symptom}`);
@@ -37,27 +37,30 @@ function findingNotice(finding) {
 
 function drawSequence(shown) {
   const links = shown.links.map(([name, transport, subject]) => {
-    return { name: data.texts[name], actor: data.texts[name].split("#")[0], transport: data.texts[transport], subject };
+    return { name: textOf(shown, name), actor: textOf(shown, name).split("#")[0], transport: textOf(shown, transport), subject };
   });
   const subjectFirst = [...links.filter((link) => link.subject === "client"), ...links];
   const actors = [...new Set(subjectFirst.map((link) => link.actor))];
   // The broker stands second, so that with two clients no arrow crosses a lifeline.
   const BROKER = Math.min(1, actors.length);
   const lanes = [...actors.slice(0, 1), "broker", ...actors.slice(1)];
+  const gaps = Math.max(1, lanes.length - 1);
   const laneOf = (link) => actors.indexOf(link.actor) + (link.actor === actors[0] ? 0 : 1);
   const isSubject = (lane) =>
     links.some((link) => (lane === BROKER ? link.subject === "server" : link.subject === "client" && laneOf(link) === lane));
   const hasConsole = shown.events.some(([, kind]) => kind in CONSOLE_PROMPTS);
 
-  const step = (time, drawing, line) => {
+  const step = (time, drawing, line, look = "") => {
     const lanesCell = element("div", "lanes", ...drawing);
-    return element("div", "step", element("time", "", time), lanesCell, hasConsole ? element("pre", "console", line) : "");
+    const consoleCell = hasConsole ? element("pre", `console ${look}`, line) : "";
+    return element("div", "step", element("time", "", time), lanesCell, consoleCell);
   };
   const arrow = (tag, className, link, byBroker, label) => {
     const [from, to] = byBroker ? [BROKER, laneOf(link)] : [laneOf(link), BROKER];
     const node = element(tag, `arrow ${className} ${to < from ? "left" : ""}`, label);
-    node.style.marginLeft = `${(100 * (Math.min(from, to) + 0.5)) / lanes.length}%`;
-    node.style.width = `${(100 * Math.abs(from - to)) / lanes.length}%`;
+    if (link.name !== link.actor) node.prepend(element("span", "tag", link.name.slice(link.actor.length)), " ");
+    node.style.marginLeft = `${(100 * Math.min(from, to)) / gaps}%`;
+    node.style.width = `${(100 * Math.abs(from - to)) / gaps}%`;
     return node;
   };
 
@@ -68,31 +71,33 @@ function drawSequence(shown) {
     const time = (microseconds / 1000).toFixed(1);
     const link = links[connection];
     const findings = (shown.findings ?? []).filter((finding) => finding.evidence?.event === at);
-    const remarks = findings.map((finding) => element("div", `remark ${finding.verdict}`, data.texts[finding.about[1]]));
-    if (kind in CONSOLE_PROMPTS) return step(time, remarks, CONSOLE_PROMPTS[kind] + data.texts[content]);
-    if (kind === "h") return step(time, [element("div", "remark", data.texts[content]), ...remarks]);
+    const remarks = findings.map((finding) => element("div", `remark ${finding.verdict}`, textOf(shown, finding.about[1])));
+    if (kind in CONSOLE_PROMPTS) {
+      return step(time, remarks, CONSOLE_PROMPTS[kind] + textOf(shown, content), kind === "l" ? "" : "agent");
+    }
+    if (kind === "h") return step(time, [element("div", "remark", textOf(shown, content)), ...remarks]);
     if (!link) return "";
-    if (kind === "o") return step(time, [arrow("div", "link", link, false, `${link.name} opens ${link.transport}`)]);
+    if (kind === "o") return step(time, [arrow("div", "link", link, false, `opens ${link.transport}`)]);
     if (kind in LINK_EVENTS) return step(time, [arrow("div", "link", link, byBroker, LINK_EVENTS[kind]), ...remarks]);
     const packet = data.packets[content];
-    const label = kind === "b" ? `${packet[2]} bytes that make no whole packet` : data.texts[packet[0]];
+    const label = kind === "b" ? `${packet[2]} bytes that make no whole packet` : textOf(shown, packet[0]);
     const button = arrow("button", findings.length ? "offends" : "", link, byBroker, label);
     button.onclick = () => {
       dialog.querySelector("[aria-current]")?.removeAttribute("aria-current");
       button.setAttribute("aria-current", "true");
-      inspect(packet, label, byBroker ? `broker to ${link.name}` : `${link.name} to broker`, findings);
+      inspect(shown, packet, label, byBroker ? `broker to ${link.name}` : `${link.name} to broker`, findings);
     };
     return step(time, [button, ...remarks]);
   });
   const sequence = byId("sequence");
   sequence.className = hasConsole ? "with-console" : "";
-  sequence.style.setProperty("--lanes", lanes.length);
+  sequence.style.setProperty("--gaps", gaps);
   sequence.replaceChildren(heads, ...steps);
 }
 
-function inspect([, base64, length, fieldIds], label, direction, findings) {
+function inspect(shown, [, base64, length, fieldIds], label, direction, findings) {
   const marked = findings.map((finding) => finding.evidence.bytes).filter(Boolean);
-  const cells = [...atob(base64)].map((character, at) => {
+  const cells = [...base64.split(" ").map(atob).join(shown.ns)].map((character, at) => {
     const offends = marked.some((range) => range.start <= at && at < range.end);
     const cell = element("span", offends ? "offends" : "", character.charCodeAt(0).toString(16).padStart(2, "0"));
     cell.dataset.char = character > " " && character <= "~" ? character : " ";
@@ -106,8 +111,8 @@ function inspect([, base64, length, fieldIds], label, direction, findings) {
       "tr",
       own.some((cell) => cell.classList.contains("offends")) ? "offends" : "",
       element("td", "fit number soft", String(offset)),
-      element("td", "fit", data.texts[name].replace("properties.", "")),
-      element("td", "mono", data.texts[meaning]),
+      element("td", "fit", textOf(shown, name).replace("properties.", "")),
+      element("td", "mono", textOf(shown, meaning)),
     );
     offset += size;
     const light = (lit) => [row, ...own].forEach((node) => node.classList.toggle("lit", lit));

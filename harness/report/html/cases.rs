@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use bytes::Bytes;
 use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
@@ -20,23 +19,30 @@ use crate::wire::{self, Side, Version};
 /// A frame of junk can decode into hundreds of fields.
 const MOST_FIELDS: usize = 64;
 
+/// Stands in a text for the case's `$ns`, without which most packets and lines are the same in many cases.
+const NS: &str = "\x7f";
+
 /// An index into `Data::texts`.
 type Text = usize;
+
+/// Its label; its bytes in base64, cut at each `$ns` and joined by spaces; its length on the wire; its fields.
+type Packet = (Text, String, usize, Vec<usize>);
 
 #[derive(Default, Serialize)]
 struct Data<'a> {
     texts: IndexSet<String>,
     /// A field's name, its size in bytes and its meaning. A packet's fields follow each other without a gap.
     fields: IndexSet<(Text, usize, Text)>,
-    /// A packet's label, its bytes in base64, its length on the wire and its fields.
-    packets: Vec<(Text, String, usize, Vec<usize>)>,
+    packets: IndexSet<Packet>,
     /// Lists of rules.
     lists: IndexSet<Vec<Text>>,
     /// The start of the command that repeats a case, by subject.
     repeat: HashMap<&'a str, String>,
     cases: Vec<Case>,
     #[serde(skip)]
-    known: HashMap<(&'a Bytes, usize, Version), usize>,
+    known: HashMap<(String, usize, Version), usize>,
+    #[serde(skip)]
+    ns: &'a str,
 }
 
 #[derive(Serialize)]
@@ -50,6 +56,7 @@ struct Case {
     /// Its id as a shell word, if that differs.
     #[serde(skip_serializing_if = "Option::is_none")]
     word: Option<String>,
+    ns: String,
     ms: u64,
     cites: usize,
     rules: usize,
@@ -80,7 +87,10 @@ pub fn data(report: &Report) -> String {
 
 impl<'a> Data<'a> {
     fn text(&mut self, text: &str) -> Text {
-        let text = printable(text);
+        let mut text = printable(text);
+        if !self.ns.is_empty() && text.contains(self.ns) {
+            text = text.replace(self.ns, NS).into();
+        }
         self.texts.get_index_of(&*text).unwrap_or_else(|| self.texts.insert_full(text.into_owned()).0)
     }
 
@@ -90,6 +100,7 @@ impl<'a> Data<'a> {
     }
 
     fn case(&mut self, report: &Report, case: &'a CaseResult) -> Case {
+        self.ns = Some(case.normalise.ns.as_str()).filter(|ns| ns.is_ascii()).unwrap_or_default();
         let attempts = case.attempts.iter().map(|verdict| verdict.as_str()).join(", ");
         let marks = (case.waived.then(|| "waived".to_owned()).into_iter())
             .chain(case.flaky.then(|| "flaky".into()))
@@ -128,6 +139,7 @@ impl<'a> Data<'a> {
             about: [&case.subject, &case.scenario, &case.title, &source, reason, &marks]
                 .map(|it| self.text(it)),
             word: Some(shell_line([&case.id])).filter(|word| *word != case.id),
+            ns: self.ns.into(),
             ms: case.duration_ms,
             cites: self.list(case.cites.iter()),
             rules: self.list(case.monitored.iter().chain(found)),
@@ -141,7 +153,7 @@ impl<'a> Data<'a> {
         }
     }
 
-    fn event(&mut self, case: &CaseResult, at: u64, what: &'a Happening) -> (u64, char, usize, u8, usize) {
+    fn event(&mut self, case: &CaseResult, at: u64, what: &Happening) -> (u64, char, usize, u8, usize) {
         let by_broker = |side: &Side| u8::from(*side == Side::Server);
         match what {
             Happening::Open { connection } => (at, 'o', *connection, 0, 0),
@@ -161,8 +173,9 @@ impl<'a> Data<'a> {
         }
     }
 
-    fn packet(&mut self, frame: &'a Frame, version: Version) -> usize {
-        let key = (&frame.bytes, frame.length, version);
+    fn packet(&mut self, frame: &Frame, version: Version) -> usize {
+        let (pieces, cuts) = self.without_ns(&frame.bytes);
+        let key = (pieces, frame.length, version);
         if let Some(&index) = self.known.get(&key) {
             return index;
         }
@@ -189,8 +202,35 @@ impl<'a> Data<'a> {
         });
         let fields = fields.collect();
         let label = self.text(&label);
-        self.packets.push((label, BASE64_STANDARD.encode(&frame.bytes), frame.length, fields));
-        self.known.insert(key, self.packets.len() - 1);
-        self.packets.len() - 1
+        let index = self.packets.insert_full((label, key.0.clone(), frame.length, fields)).0;
+        // Another case can reuse this only if each `$ns` lies whole in a text, and is not read as a number or cut off.
+        let shows_whole = |cut: &usize| {
+            decoded.fields.iter().any(|field| {
+                let is_text = field.name.ends_with(".value") || field.name == "payload";
+                is_text
+                    && field.range.len() <= 64
+                    && field.range.start <= *cut
+                    && cut + self.ns.len() <= field.range.end
+            })
+        };
+        if cuts.iter().all(shows_whole) {
+            self.known.insert(key, index);
+        }
+        index
+    }
+
+    /// The bytes as a `Packet` holds them, and where each `$ns` was.
+    fn without_ns(&self, bytes: &[u8]) -> (String, Vec<usize>) {
+        let (ns, mut text, mut cuts, mut from) = (self.ns.as_bytes(), String::new(), Vec::new(), 0);
+        while !ns.is_empty()
+            && let Some(gap) = bytes[from..].windows(ns.len()).position(|window| window == ns)
+        {
+            BASE64_STANDARD.encode_string(&bytes[from..from + gap], &mut text);
+            text.push(' ');
+            cuts.push(from + gap);
+            from += gap + ns.len();
+        }
+        BASE64_STANDARD.encode_string(&bytes[from..], &mut text);
+        (text, cuts)
     }
 }

@@ -12,6 +12,7 @@ function element(tag, className, ...children) {
   return node;
 }
 
+const textOf = (owner, at) => data.texts[at].replaceAll("\x7f", () => owner.ns);
 const badge = (verdict) => element("span", `badge ${verdict}`, verdict);
 
 // A search box and toggles. `apply` shows what matches, and returns a count in words.
@@ -81,13 +82,13 @@ const GRAVITY = ["skipped", "pass", "warn", "inconclusive", "fail", "error"];
 const gravity = (cases) => cases.reduce((worst, each) => Math.max(worst, GRAVITY.indexOf(each.verdict)), 0);
 
 const cases = (data?.cases ?? []).map((each) => {
-  const [subject, scenario, title, source, reason, marks] = each.about.map((at) => data.texts[at]);
+  const [subject, scenario, title, source, reason, marks] = each.about.map((at) => textOf(each, at));
   const [cites, rules] = [each.cites, each.rules].map((at) => data.lists[at].map((rule) => data.texts[rule]));
   return { ...each, subject, scenario, title, source, reason, marks, cites, rules };
 });
 
 function caseLink(each) {
-  const symptom = each.findings ? data.texts[each.findings[0].about[1]] : each.reason;
+  const symptom = each.findings ? textOf(each, each.findings[0].about[1]) : each.reason;
   const note = [symptom, each.marks, `${each.ms} ms`].filter(Boolean).join(" · ");
   const link = element("a", "case", badge(each.verdict), element("code", "", each.id), element("small", "", note));
   link.href = `#${new URLSearchParams({ case: each.id, subject: each.subject })}`;

@@ -19,6 +19,8 @@ pub struct Card<'a> {
     applicable: usize,
     counts: Vec<(Standing, usize)>,
     cells: Vec<(&'a str, Standing)>,
+    /// How many of the rules without a number have each verdict.
+    others: Vec<(Standing, usize)>,
 }
 
 pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
@@ -32,6 +34,15 @@ pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
         cells: (coverage.statements.iter().map(|statement| (statement.id.as_str(), statement.verdict)))
             .filter(|(_, verdict)| *verdict != Standing::NotApplicable)
             .collect(),
+        others: {
+            let own =
+                report.other_rules.iter().filter(|it| (it.role, it.mqtt) == (coverage.role, coverage.mqtt));
+            let counts = own.counts_by(|rule| rule.verdict);
+            Standing::ALL
+                .into_iter()
+                .filter_map(|standing| Some((standing, *counts.get(&standing)?)))
+                .collect()
+        },
     });
     cards.collect()
 }

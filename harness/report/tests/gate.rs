@@ -106,6 +106,7 @@ fn a_mistake_in_a_waiver_file_is_refused_before_the_run(#[case] yaml: &str, #[ca
 
 #[rstest]
 #[case(Some("1.2"), RESEND, Exit::Passed)]
+#[case(Some("1.*"), RESEND, Exit::Passed)]
 #[case(Some("1.20"), RESEND, Exit::Failed)]
 #[case::waived(None, DUP, Exit::Failed)]
 #[case::untested(None, "MQTT-3.1.0-1", Exit::Failed)]

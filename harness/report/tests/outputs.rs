@@ -46,6 +46,7 @@ fn login_without_flag() -> CaseResult {
 #[case::published(case("a", &[]).sending(login()).sending(publish(&[("payload", SECRET)])))]
 #[case::command(case("a", &[]).with(Happening::Command { text: "@1 connect password=hunter2%20 *0a1b2c3d".into() }))]
 #[case::stored_key(case("a", &[]).with(Happening::Command { text: "@1 store name=key data=hunter2".into() }))]
+#[case::quoted(case("a", &[]).with(Happening::Command { text: r#"store name="key" data="a\" hunter2""#.into() }))]
 #[case::url(case("a", &[]).with(console("dialling mqtt://yard:hunter2@broker")))]
 #[case::pem(case("a", &[]).with(console("-----BEGIN EC PRIVATE KEY-----")).with(console("hunter2")))]
 fn a_password_appears_only_when_asked_for(#[case] case: CaseResult) {
@@ -92,7 +93,7 @@ fn a_failure_reads_like_a_compiler_error() {
       rule | MQTT-3.3.1-1: {summary}
   expected | one thing
       seen | another
-    packet | PUBLISH from the device on device, 11 bytes
+    packet | PUBLISH from the device, 11 bytes
            | 0000  32 09 00 03 61 2f 62 00 01 6f 6b                 2...a/b..ok
            |       ^^ header
       case | resend@3.1.1 qos=1

@@ -90,6 +90,18 @@ fn one_broken_packet_that_stops_many_cases_is_one_cause() {
 }
 
 #[test]
+fn a_step_and_the_monitor_that_mark_the_same_field_name_one_cause() {
+    let resend = |id, judge, symptom| {
+        case(id, &[]).sending(publish(&[])).finding(judge, Verdict::Fail, &[DUP], symptom)
+    };
+    let causes = causes::all(&report(vec![
+        resend("a", Judge::Step, "another dup"),
+        resend("b", Judge::Monitor, "no DUP"),
+    ]));
+    assert_eq!(causes.iter().map(|cause| cause.cases.len()).collect::<Vec<_>>(), [2]);
+}
+
+#[test]
 fn a_broken_packet_that_other_cases_survive_hides_no_second_fault() {
     let causes = causes::all(&report(vec![bad_length("a"), timing_out(bad_length("b"), RESEND)]));
     assert_eq!(

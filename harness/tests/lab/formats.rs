@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use crate::support::{lab, mqtt_hil, repo};
 
 /// What a JSON Schema validator has against these files.
-fn faults(format: &str, files: &[PathBuf]) -> String {
+pub fn faults(format: &str, files: &[PathBuf]) -> String {
     let folder = TempDir::new().unwrap();
     let schema = folder.path().join("schema.json");
     fs::write(&schema, mqtt_hil().args(["schema", format]).output().unwrap().stdout).unwrap();

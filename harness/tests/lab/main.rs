@@ -4,16 +4,18 @@ mod agents;
 #[path = "../product/bench.rs"]
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
+mod browser;
 mod captures;
 mod clients;
 mod cortex_m;
 mod formats;
 mod installed;
+mod micropython;
 #[path = "../program.rs"]
 mod program;
-mod micropython;
 mod reference_broker;
 mod release;
 mod remote;
 mod repl;
+mod reports;
 mod support;

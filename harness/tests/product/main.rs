@@ -9,6 +9,7 @@ mod packets;
 #[path = "../program.rs"]
 mod program;
 mod release;
+mod reports;
 mod running;
 mod unattended;
 mod wiring;
