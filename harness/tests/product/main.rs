@@ -4,6 +4,7 @@ mod bench;
 mod boards;
 mod brokers;
 mod camera;
+mod coverage;
 mod first_use;
 mod packets;
 #[path = "../program.rs"]
