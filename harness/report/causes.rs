@@ -135,7 +135,10 @@ impl Excerpt {
         let fields = wire::explain(&frame.bytes, connection.mqtt).fields;
         let field = fields.iter().find(|field| !marked.is_empty() && field.range.contains(&marked.start));
         let kind = Kind::of_first_byte(*frame.bytes.first()?);
-        let sender = Role::of(*from).to_string();
+        let sender = match (case.role, Role::of(*from)) {
+            (Role::Broker, Role::Device) => "client".to_owned(),
+            (_, role) => role.to_string(),
+        };
         let place = if connection.name == sender {
             String::new()
         } else {

@@ -102,7 +102,7 @@ matrix:
     too-high: { with: { properties: { topic_alias: 65535 } }, rule: MQTT-3.3.2-9 }
     unset: { with: { topic: "", properties: { topic_alias: 1 } }, rule: section 3.3.4 }
 steps:
-  - skip: the broker takes every alias
+  - skip: The broker takes every alias.
     when: $(alias.name == 'too-high' and broker.topic_alias_maximum == 65535)
   - cam: connect
   - cam: { reject: { twin: { publish: { topic: $ns/motion, payload: "1" } }, with: $alias.with } }

@@ -72,7 +72,7 @@ steps:
     steps:
       - panel: { expect: { any_of: [publish, { silence: 3s }] } }
         as: second
-  - skip: the broker sends a copy for each subscription
+  - skip: The broker sends a copy for each subscription.
     when: $(second.type == 'publish')
   - assert: { first.properties.subscription_id: { any_of: [[1, 2], [2, 1]] } }
     checks: MQTT-3.3.4-4
@@ -92,7 +92,7 @@ steps:
     as: first
   - panel: { expect: { any_of: [publish, { silence: 2s }] } }
     as: second
-  - skip: the broker sends one copy for all subscriptions
+  - skip: The broker sends one copy for all subscriptions.
     when: $(second.type != 'publish')
   # The QoS tells which subscription a copy is for.
   - for: { copy: [$first, $second] }

@@ -13,7 +13,7 @@ steps:
   - cam: { send: { publish: { topic: $topic.prefix$ns, payload: "1", qos: $qos } } }
   - cam: { expect: { any_of: [puback, pubrec, close] } }
     as: ack
-  - skip: the broker closes rather than answer
+  - skip: The broker closes rather than answer.
     when: $(ack.id == null)
   - assert: $(ack.properties.reason_string == null or ack.length <= 30)
     checks: "$(if(qos == 1, 'MQTT-3.4.2-2', 'MQTT-3.5.2-2'))"
@@ -35,7 +35,7 @@ steps:
   - panel: { send: { pubrec: { id: "$(if(id == 'known', message.id, message.id % 65535 + 1))" } } }
   - panel: { expect: { any_of: [pubrel, close, { silence: 2s }] } }
     as: ack
-  - skip: the broker sends no PUBREL for it
+  - skip: The broker sends no PUBREL for it.
     when: $(ack.id == null)
   - assert: $(ack.properties.reason_string == null or ack.length <= 30)
     checks: MQTT-3.6.2-2

@@ -143,7 +143,7 @@ steps:
   - cam: { send: { publish: { topic: $rig.denied_topic$ns, payload: "1", qos: 2, id: 7 } } }
   - cam: { expect: { any_of: [pubrec, close] } }
     as: answer
-  - skip: the broker does not refuse it by PUBREC
+  - skip: The broker does not refuse it by PUBREC.
     when: $(answer.id == null or answer.code < 0x80)
   - cam: { publish: { topic: $ns/motion, payload: "2", qos: 2, id: 7 } }
     checks: MQTT-4.3.3-9

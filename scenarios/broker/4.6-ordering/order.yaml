@@ -56,7 +56,7 @@ steps:
       - cam: { publish: { topic: $ns/motion, payload: $n, qos: $qos } }
       - panel: { expect: { any_of: [{ publish: { payload: $n } }, { silence: 3s }] } }
         as: first
-      - skip: the broker keeps fewer than four messages in flight
+      - skip: The broker keeps fewer than four messages in flight.
         when: $(first.type == 'silence')
   - panel: reset
   - panel: { connect: $session }
@@ -80,7 +80,7 @@ steps:
     as: first
   - panel: { expect: { any_of: [publish, { silence: 3s }] } }
     as: second
-  - skip: the broker keeps one message in flight
+  - skip: The broker keeps one message in flight.
     when: $(second.type == 'silence')
   - panel: { send: [{ pubrec: { id: $first.id } }, { pubrec: { id: $second.id } }] }
   - panel: { expect: pubrel }

@@ -145,7 +145,7 @@ subject: broker
 mqtt: 5
 needs: qos2
 steps:
-  - skip: the broker's Receive Maximum is above 1,024
+  - skip: The broker's Receive Maximum is above 1,024.
     when: "$(min(broker.receive_maximum, 65535) > 1024)"
   - cam: connect
   - for: { id: 1..$broker.receive_maximum }

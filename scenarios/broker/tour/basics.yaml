@@ -56,7 +56,7 @@ steps:
   - admin: { send: { subscribe: $SYS/broker/# } }
   - admin: { expect: { any_of: [publish, close, { silence: 1s }] } }
     as: status
-  - skip: the broker shows nothing under $SYS/broker
+  - skip: The broker shows nothing under $SYS/broker.
     when: $(status.type != 'publish')
   - admin: reset
   - panel: connect

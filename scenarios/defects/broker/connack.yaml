@@ -35,6 +35,11 @@ defects:
     rules:
       - { sends: close, when: { connack.code: { min: 1 } }, drop: true }
 
+  disconnect-after-refusal:
+    fails: { 5: MQTT-3.14.0-1 }
+    rules:
+      - { sends: { connack: { code: { min: 0x80 } } }, send: { disconnect: { code: 0x80 } } }
+
   return-code-made-up:
     fails: { 3.1.1: [MQTT-3.1.4-1, MQTT-3.2.2-6] }
     rules:

@@ -151,8 +151,9 @@ defects:
       - receives: { connect: { properties: { receive_maximum: { max: 65534 } } } }
         set: { properties: { receive_maximum: $(packet.properties.receive_maximum + 1) } }
 
+  # Until a message is settled, this looks the same as too large a quota at the start.
   pubrec-gives-quota-back:
-    fails: { 5: [MQTT-3.3.4-9, MQTT-4.9.0-2] }
+    fails: { 5: [MQTT-3.3.4-9, MQTT-4.9.0-1, MQTT-4.9.0-2] }
     rules:
       - receives: { pubrec: { code: 0 } }
         when: $connect.properties.receive_maximum

@@ -20,7 +20,7 @@ defects:
     per_case: { wild: null }
     rules:
       - { receives: { subscribe: { filter: { matches: "^[+#]" } } }, remember: { wild: $connection } }
-      - { sends: { publish: { topic: { matches: "^[$$]" } } }, when: $wild, on: $wild, send: $packet }
+      - { sends: { publish: { topic: { matches: "^[$$]" } } }, when: $(wild != null), on: $wild, send: $packet }
 
   trailing-slash-ignored:
     fails: MQTT-4.7.3-4
@@ -35,7 +35,7 @@ defects:
     rules:
       - { receives: { subscribe: { filter: { matches: "^[^/]+/[+]$$" } } }, remember: { holder: $connection } }
       - receives: { publish: { topic: { matches: "^[^/]+(/[^/]+){3}$$" } } }
-        when: $holder
+        when: $(holder != null)
         on: $holder
         after: 50ms
         send: { publish: { topic: $packet.topic, payload: $packet.payload } }
