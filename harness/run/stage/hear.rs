@@ -123,7 +123,7 @@ impl Stage<'_> {
     pub(super) fn hang(&self) -> Option<Miss> {
         let verb = self.blocked_in().filter(|_| self.link_has_ended())?;
         let expected = "the call to return once its connection has ended";
-        Some(Miss::new(format!("hangs in {verb}"), expected, "it did not return"))
+        Some(Miss::new(format!("hangs in {verb}"), expected, "it had not returned when the wait ended"))
     }
 
     /// A client that cleanly declines a valid request breaks no rule, so the case is skipped.

@@ -240,7 +240,7 @@ impl Stage<'_> {
                         return Err(Stop::Missed(marked));
                     }
                     Miss::new(
-                        format!("another {path}"),
+                        format!("wrong {path}"),
                         format!("{path}: {}", mismatch.expected),
                         format!("{path}: {}", mismatch.seen),
                     )

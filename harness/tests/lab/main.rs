@@ -6,13 +6,15 @@ mod agents;
 mod bench;
 mod browser;
 mod captures;
-mod clients;
 mod cortex_m;
 mod formats;
 mod installed;
 mod micropython;
+mod mosquitto;
 #[path = "../program.rs"]
 mod program;
+mod prove;
+mod published;
 mod reference_broker;
 mod release;
 mod remote;

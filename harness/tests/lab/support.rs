@@ -1,7 +1,7 @@
 //! The real peers that the lab tests share, on loopback.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use tempfile::TempDir;

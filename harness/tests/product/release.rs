@@ -102,9 +102,8 @@ fn a_good_camera_passes_through_200_ms_of_jitter(#[values(false, true)] release:
     let (rig, listen) = (rig(&folder, near, "", ""), format!("127.0.0.1:{}", near.port()));
     let agent =
         ["--device", "virtual:camera", "--jobs", "1", "--listen", &listen, "--advertise", "127.0.0.2"];
-    let run =
-        run(&[if release { &["--rig", &rig][..] } else { &agent }, &["--tag", "smoke", "--mqtt", "3.1.1"]]
-            .concat());
+    let subject: &[&str] = if release { &["--rig", &rig] } else { &agent };
+    let run = run(&[subject, &["--tag", "smoke", "--mqtt", "3.1.1"]].concat());
     assert_eq!((run.status, run.cases("warn").len()), (0, 0), "{run}");
     assert!(run.cases("pass").len() >= 10, "{run}");
 }
@@ -123,7 +122,8 @@ fn a_link_that_drops_is_a_rig_error(
     let (scenario, rig) = (file(&folder, "s.yaml", text), rig(&folder, near, "", ""));
     let (listen, process) = (format!("127.0.0.1:{}", near.port()), format!("process:'{PROGRAM}' camera"));
     let agent = ["--device", &process, "--listen", &listen, "--advertise", "127.0.0.2"];
-    let run = run(&[&[scenario.as_str()], if release { &["--rig", &rig][..] } else { &agent }].concat());
+    let subject: &[&str] = if release { &["--rig", &rig] } else { &agent };
+    let run = run(&[subject, &[scenario.as_str()]].concat());
     assert_eq!((run.status, run.cases("error").len()), (3, 1), "{run}");
     assert!(run.statements("3.1.1", "fail").is_empty());
 }

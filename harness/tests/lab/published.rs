@@ -1,4 +1,4 @@
-//! Real clients fail exactly the statements that their reports in `reports/` list.
+//! Real brokers and clients fail exactly the statements that their reports in `reports/` list.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -8,7 +8,7 @@ use rstest::rstest;
 
 use crate::support::{repo, run};
 
-/// `fixtures/lab/report-clients` writes what follows it; what precedes it is the review.
+/// `fixtures/lab/write-reports` writes what follows it; what precedes it is the review.
 const FIGURES: &str = "## Figures";
 
 fn statement_ids(text: &str) -> BTreeSet<String> {
@@ -24,7 +24,9 @@ fn review_and_figures(name: &str) -> (String, String) {
 
 #[rstest]
 #[ignore = "needs the lab: fixtures/lab/run"]
-fn the_failures_are_those_of_the_report(#[values("paho-mqtt", "paho-c", "minimqtt", "umqtt")] name: &str) {
+fn the_failures_are_those_of_the_report(
+    #[values("mosquitto", "aedes", "paho-mqtt", "paho-c", "minimqtt", "umqtt")] name: &str,
+) {
     let run = run(&["--rig", &format!("fixtures/rigs/{name}.yaml"), "--time-scale", "1.5"]);
     assert_eq!(run.status, 1, "{run}");
     let (_, figures) = review_and_figures(name);
@@ -36,7 +38,8 @@ fn the_failures_are_those_of_the_report(#[values("paho-mqtt", "paho-c", "minimqt
 
 #[rstest]
 fn each_failed_statement_is_explained(
-    #[values("openmv", "mqtt-py", "paho-mqtt", "paho-c", "minimqtt", "umqtt")] name: &str,
+    #[values("mosquitto", "aedes", "openmv", "mqtt-py", "paho-mqtt", "paho-c", "minimqtt", "umqtt")]
+    name: &str,
 ) {
     let (review, figures) = review_and_figures(name);
     let unexplained = &statement_ids(&figures) - &statement_ids(&review);
