@@ -235,8 +235,11 @@ fn secret_places(frame: &Bytes, version: Version) -> Places {
     for field in fields {
         match field.name.as_str() {
             "password.value" | "properties.auth_data.value" => places.whole.push(field.range),
-            // Its first two bytes are the length that does not fit, and the evidence.
-            "unreadable" if may_hold_secret => places.suspect = Some(field.range.start + 2..field.range.end),
+            // It begins with the length that does not fit, which is the evidence.
+            "unreadable" if may_hold_secret => {
+                let length = if matches!(flaw, Some((FlawKind::EndlessVarint, _))) { 4 } else { 2 };
+                places.suspect = Some(field.range.start + length..field.range.end);
+            }
             "trailing" if kind == Some(Kind::Connect) => places.suspect = Some(field.range),
             _ => {}
         }

@@ -45,7 +45,7 @@ fn a_broker_that_sends_connack_and_hangs_up_passes_nothing_about_closing_or_deli
 #[rstest]
 #[case::floods(|stream: &mut std::net::TcpStream| while stream.write_all(&[&b"\x30\x80\x80\x04\x00\x01a"[..], &[0; 65533]].concat()).is_ok() {}, "flood")]
 #[case::announces_256_mib(|stream: &mut std::net::TcpStream| drop(stream.write_all(b"\x30\xff\xff\xff\x7f")), "oversized packet")]
-#[case::has_an_endless_length(|stream: &mut std::net::TcpStream| drop(stream.write_all(&[0xff; 64])), "no PINGRESP")]
+#[case::has_an_endless_length(|stream: &mut std::net::TcpStream| drop(stream.write_all(&[0xff; 64])), "ff ff ff ff ff")]
 #[case::never_reads(|_: &mut std::net::TcpStream| std::thread::sleep(Duration::from_secs(120)), "no PINGRESP")]
 fn a_hostile_broker_costs_only_its_own_case(
     #[case] misbehave: fn(&mut std::net::TcpStream),

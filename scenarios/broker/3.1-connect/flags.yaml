@@ -3,7 +3,7 @@
 name: valid
 title: CONNECT flags $flags are accepted, and the will bits take effect
 subject: broker
-tags: [core, connect-flags]
+tags: [connect-flags]
 matrix: { flags: 0..255 }
 let:
   has_user: $((flags & 128) != 0)
@@ -54,7 +54,7 @@ steps:
 name: invalid
 title: CONNECT flags $flags are refused
 subject: broker
-tags: [core, connect-flags]
+tags: [connect-flags]
 matrix: { flags: 0..255 }
 let:
   has_user: $((flags & 128) != 0)
