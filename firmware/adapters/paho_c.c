@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "hil_agent.h"
@@ -272,6 +273,8 @@ static int create(char *uri, char *id) {
 static void do_connect(const hil_command *command, job *it) {
     char *id = text(command, "client_id"), *host = text(command, "host"), *uri = allocate(strlen(host) + 32);
     sprintf(uri, strchr(host, ':') ? "tcp://[%s]:%d" : "tcp://%s:%d", host, number(command, "port"));
+    /* Paho tells of a lost connection before it has cleared up, and would then close the new one. */
+    if (client_id) nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
     bool was_five = five;
     five = strcmp(text(command, "mqtt"), "5") == 0;
     if (!client_id || strcmp(id, client_id) != 0 || five != was_five) started(it, create(uri, id));
@@ -375,7 +378,7 @@ static void do_hello(const hil_command *command, job *it) {
     hil_put_text(&agent, "caps",
                  "qos1,qos2,will,login,keepalive,session,auto_ping,unsubscribe,multi_filter,inflight,text,binary,"
                  "message_flags,properties");
-    hil_put_text(&agent, "adds", "sets connectTimeout=3");
+    hil_put_text(&agent, "adds", "sets connectTimeout=3 and waits 100 ms before it connects again");
     end_line();
 }
 

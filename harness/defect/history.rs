@@ -127,8 +127,10 @@ impl History {
         self.links.get(&connection).is_none_or(|link| link.latest.is_empty())
     }
 
-    pub fn open_connections(&self) -> impl Iterator<Item = usize> {
-        self.links.iter().filter(|(_, link)| link.open).map(|(&number, _)| number)
+    /// Those that are open and past their CONNACK. Whether another is open yet is a matter of timing.
+    pub fn established(&self) -> impl Iterator<Item = usize> {
+        let is_answered = |link: &Link| link.latest.keys().any(|(_, kind)| *kind == Kind::Connack);
+        self.links.iter().filter(move |(_, link)| link.open && is_answered(link)).map(|(&number, _)| number)
     }
 
     pub fn scope(&self, connection: usize, seen: Option<&Seen>, now: u64) -> Scope {

@@ -229,8 +229,8 @@ impl Plant {
         let connections: Vec<usize> = match effects.on {
             Target::This => vec![this],
             Target::Number(number) => vec![number],
-            Target::Others => self.history.open_connections().filter(|&other| other != this).collect(),
-            Target::All => self.history.open_connections().collect(),
+            Target::Others => self.history.established().filter(|&other| other != this).collect(),
+            Target::All => self.history.established().collect(),
         };
         let subject = self.defect.role.side();
         let mut extras = Vec::new();

@@ -55,7 +55,8 @@ const CONNECT: &str = "0 > connect: { client_id: cam, will: { topic: status, pay
 #[case::another_close("{ receives: reset, feed: disconnect }", &["0 > fin"], &["0 > Fin"])]
 #[case::second_close("{ sends: close, drop: true }", &["0 > fin", "0 < fin"], &["0 < Fin"])]
 #[case::close("{ receives: pingreq, drop: true, close: fin }", &["0 > pingreq"], &["0 < Fin", "0 > Fin"])]
-#[case::others("{ sends: puback, send: pingresp, on: others }", &[CONNECT, "1 < puback"], &["1 < PUBACK id=1", "0 < PINGRESP"])]
+#[case::others("{ sends: puback, send: pingresp, on: others }", &[CONNECT, "0 < connack", "1 < puback"], &["1 < PUBACK id=1", "0 < PINGRESP"])]
+#[case::others_not_yet_accepted("{ sends: puback, send: pingresp, on: others }", &[CONNECT, "1 < puback"], &["1 < PUBACK id=1"])]
 #[case::previous(
     "{ receives: connect, when: $previous.open, drop: true, close: reset, on: $previous.connection }",
     &[CONNECT, "1 > connect: { client_id: other }", "2 > connect: { client_id: cam }"],

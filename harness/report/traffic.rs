@@ -115,6 +115,8 @@ pub fn streams(case: &CaseResult, more_masks: &[Mask], json: Json) -> Vec<Stream
 #[derive(Default)]
 struct Labels {
     by_id: HashMap<u16, usize>,
+    /// The messages that await their acknowledgement, so that a resend is known even if it lacks DUP.
+    in_flight: HashMap<u16, (Bytes, Bytes)>,
     given: usize,
 }
 
@@ -173,7 +175,14 @@ impl<'a> Normaliser<'a> {
         let chooser = if begins || packet.kind == Kind::Pubrel { from } else { from.other() };
         let labels = self.ids.entry((actor, chooser)).or_default();
         let id = packet.id.unwrap_or_default();
-        if begins && !packet.dup() || !labels.by_id.contains_key(&id) {
+        let mut is_resend = packet.dup();
+        if let Body::Publish { topic, payload } = &packet.body {
+            let message = (topic.clone(), payload.clone());
+            is_resend |= labels.in_flight.insert(id, message.clone()) == Some(message);
+        } else if matches!(packet.kind, Kind::Puback | Kind::Pubrec) {
+            labels.in_flight.remove(&id);
+        }
+        if begins && !is_resend || !labels.by_id.contains_key(&id) {
             labels.given += 1;
             labels.by_id.insert(id, labels.given);
         }

@@ -194,7 +194,8 @@ impl Boards {
                 }
             }
         };
-        self.conduct.events.send(RunEvent::Note(format!("a board is left out: {error}")));
+        let why = error.to_string().lines().map(str::trim).collect::<Vec<_>>().join("; ");
+        self.conduct.events.send(RunEvent::Note(format!("a board is left out: {why}")));
         if let Some(worker) = worker {
             worker.close().await;
         }

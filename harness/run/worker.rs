@@ -150,7 +150,10 @@ impl Worker {
             finding.judge == Judge::Step && finding.symptom != "not reached" && !wrong_bytes(finding)
         });
         if result.verdict == Verdict::Error {
-            self.make_ready().await?;
+            // The case goes back into the queue, so what it met would otherwise be told nowhere.
+            let met = result.reason.as_deref().and_then(|reason| reason.lines().next()).unwrap_or_default();
+            let with_cause = |error: RigError| RigError { message: format!("{met}\n  {}", error.message), ..error };
+            self.make_ready().await.map_err(with_cause)?;
         } else if in_doubt && !matches!(self.device.board().console, Some(Console::Virtual(_))) {
             self.make_ready().await?;
             let reached = if self.site.is_release() { self.call_in().await } else { self.dial_back().await };

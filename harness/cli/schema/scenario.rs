@@ -142,6 +142,7 @@ fn definitions() -> Map<String, Value> {
             "action",
             json!({ "anyOf": [
             { "enum": verb_names },
+            { "type": "string", "pattern": "^\\$" },
             { "type": "object", "properties": verbs, "additionalProperties": false, "minProperties": 1, "maxProperties": 1 },
         ] }),
         ),

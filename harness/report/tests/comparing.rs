@@ -73,6 +73,15 @@ fn a_new_id_and_an_unmasked_field_are_named() {
 }
 
 #[test]
+fn a_resend_that_loses_its_dup_keeps_its_id() {
+    let twice = |dup| {
+        let first = [("qos", "1"), ("id", "9"), ("topic", "t")];
+        vec![good().sending(publish(&first)).sending(publish(&[&first[..], &[("dup", dup)]].concat()))]
+    };
+    assert_eq!(changes(&diff(twice("1"), twice("0"))), [r#"PUBLISH "t" dup: 1 -> 0"#]);
+}
+
+#[test]
 fn the_last_byte_of_a_long_payload_counts_though_the_report_drops_it() {
     let run = |ns, last| resend(ns, ["1", "1"], &("x".repeat(100_000) + last));
     let kept = report(run("aaaa", "a"));

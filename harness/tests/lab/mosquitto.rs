@@ -19,7 +19,7 @@ fn the_four_families_give_the_same_verdicts_plain_and_over_tls(#[values(false, t
     // reports/mosquitto.md explains these.
     let failed = |mqtt| Vec::from_iter(run.statements(mqtt, "fail"));
     assert_eq!(failed("3.1.1"), ["MQTT-3.1.2-8"], "{run}");
-    assert_eq!(failed("5"), ["MQTT-3.1.2-8"], "{run}");
+    assert_eq!(failed("5"), ["MQTT-3.1.2-8", "MQTT-3.14.2-1"], "{run}");
 }
 
 #[test]
