@@ -7,6 +7,7 @@ use crate::broker::{Broker, Options};
 use crate::error::{Error, Exit, InputError, RigError};
 use crate::link::websocket::Quirks;
 use crate::link::{Acceptor, tls};
+use crate::scenario::yaml;
 use crate::source::read_text;
 
 #[derive(clap::Args)]
@@ -84,8 +85,5 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 }
 
 fn read_options(path: &Path) -> Result<Options, InputError> {
-    serde_yaml::from_str(&read_text(path)?).map_err(|error| {
-        let line = error.location().map_or(0, |location| location.line() as u32);
-        InputError::new(error.to_string()).at(path.display().to_string(), line)
-    })
+    yaml::deserialize(&path.display().to_string().into(), &read_text(path)?)
 }

@@ -123,8 +123,9 @@ impl Cause {
 impl Excerpt {
     fn of(case: &CaseResult, finding: &Finding) -> Option<Self> {
         let evidence = finding.evidence.as_ref()?;
+        let what = &case.timeline.get(evidence.event)?.what;
         let (Happening::Packet { connection, from, frame } | Happening::Fragment { connection, from, frame }) =
-            &case.timeline.get(evidence.event)?.what
+            what
         else {
             return None;
         };
@@ -139,13 +140,18 @@ impl Excerpt {
             (Role::Broker, Role::Device) => "client".to_owned(),
             (_, role) => role.to_string(),
         };
-        let place = if connection.name == sender {
+        let place = if connection.name == Role::Device.to_string() {
             String::new()
         } else {
             format!(" on connection {}", connection.name)
         };
         Some(Self {
-            title: format!("{kind} from the {sender}{place}, {} bytes", frame.length),
+            title: match what {
+                Happening::Fragment { .. } => {
+                    format!("{} bytes from the {sender}{place} that make no whole packet", frame.length)
+                }
+                _ => format!("{kind} from the {sender}{place}, {} bytes", frame.length),
+            },
             offset,
             bytes: frame.bytes.iter().skip(offset).take(64).copied().collect(),
             marked,
@@ -193,6 +199,22 @@ pub fn all(report: &Report) -> Vec<Cause> {
     causes
 }
 
+fn event(finding: &Finding) -> Option<usize> {
+    finding.evidence.as_ref().map(|evidence| evidence.event)
+}
+
+/// Bytes that make no packet, after a wrong packet from the same end, are what its length left over.
+fn is_spill(case: &CaseResult, rest: &Finding, packet: &Finding) -> bool {
+    let what = |finding| Some(&case.timeline.get(event(finding)?)?.what);
+    match (what(packet), what(rest)) {
+        (
+            Some(Happening::Packet { connection, from, .. }),
+            Some(Happening::Fragment { connection: on, from: by, .. }),
+        ) => packet.verdict == Verdict::Fail && (connection, from) == (on, by),
+        _ => false,
+    }
+}
+
 /// The causes of the findings that are `wanted`, the gravest and widest first.
 pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) -> Vec<Cause> {
     let is_broken_packet =
@@ -207,17 +229,23 @@ pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) ->
     let mut causes: IndexMap<Key, Cause> = IndexMap::new();
     for case in &report.cases {
         let findings: Vec<&Finding> = faults(case).filter(|finding| wanted(case, finding)).collect();
+        let is_waived = |finding: &Finding| report.waiver_for(case, finding).is_some();
+        let spilled_from = |rest: &Finding| {
+            let mut packets = findings.iter().copied();
+            packets.find(|packet| is_spill(case, rest, packet) && is_waived(packet) == is_waived(rest))
+        };
         for &finding in &findings {
-            let event = |finding: &Finding| finding.evidence.as_ref().map(|evidence| evidence.event);
+            let origin = spilled_from(finding).unwrap_or(finding);
             let explains = |packet: &&Finding| {
                 let key = Key::of(report, case, packet);
                 is_broken_packet(packet)
-                    && is_stopped_step(finding)
-                    && key.waiver.is_some() == report.waiver_for(case, finding).is_some()
+                    && spilled_from(packet).is_none()
+                    && is_stopped_step(origin)
+                    && is_waived(packet) == is_waived(origin)
                     && (!survivable.contains(&key)
-                        || event(packet).is_some() && event(packet) == event(finding))
+                        || event(packet).is_some() && event(packet) == event(origin))
             };
-            let root = findings.iter().copied().find(explains).unwrap_or(finding);
+            let root = findings.iter().copied().find(explains).unwrap_or(origin);
             let cause =
                 causes.entry(Key::of(report, case, root)).or_insert_with(|| Cause::of(report, case, root));
             if cause.cases.last() != Some(&case.id) {

@@ -1,4 +1,4 @@
-//! Reports made from reports: shards merged, runs combined, one subject alone, and the customer's edition.
+//! Reports made from reports: shards merged, runs combined, and the customer's edition.
 
 use std::path::PathBuf;
 
@@ -151,25 +151,6 @@ impl Report {
                 self.requirements.push(requirement);
             }
         }
-    }
-
-    /// The part of a run that concerns one subject. Requirements, snapshots and the baseline concern the whole.
-    pub fn only(&self, subject: &Subject) -> Self {
-        let cases: Vec<_> = self.cases.iter().filter(|case| case.subject == subject.name).cloned().collect();
-        let mut run = self.runs[0].clone();
-        run.subjects = vec![subject.name.clone()];
-        run.plan.cases = cases.len() + self.planned().saturating_sub(self.cases.len());
-        let mut part = Self {
-            customer_edition: self.customer_edition,
-            runs: vec![run],
-            subjects: vec![subject.clone()],
-            waivers: self.waivers.clone(),
-            cases,
-            ..Self::begin()
-        };
-        part.judge();
-        part.waivers.retain(|used| used.state == super::waiver::WaiverState::Applied);
-        part
     }
 
     /// Leaves out consoles, payloads and waiver reasons, and all free text that may quote them.

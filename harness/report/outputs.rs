@@ -6,7 +6,6 @@ use std::path::Path;
 
 use super::diff::Diff;
 use super::document::Report;
-use super::text::file_name;
 use super::{causes, html, junit, markdown, snapshot};
 use crate::error::RigError;
 
@@ -15,8 +14,6 @@ const JUNIT: &str = "junit.xml";
 const SUMMARY: &str = "summary.md";
 const DIFF_MARKDOWN: &str = "diff.md";
 const DIFF_HTML: &str = "diff.html";
-/// Holds a folder for each subject, where a role has several.
-const SUBJECTS: &str = "subjects";
 
 pub fn cannot_write(path: &Path, error: io::Error) -> RigError {
     RigError::new(format!("cannot write {}: {error}", path.display()))
@@ -49,11 +46,6 @@ pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), 
         save_text(&folder.join(DIFF_MARKDOWN), &markdown::diff(diff))?;
         save_text(&folder.join(DIFF_HTML), &html::diff(diff))?;
     }
-    if report.runs.len() == 1 && report.has_rivals() {
-        for subject in &report.subjects {
-            write(&report.only(subject), None, &folder.join(SUBJECTS).join(file_name(&subject.name)))?;
-        }
-    }
     Ok(())
 }
 
@@ -63,11 +55,6 @@ pub fn clear(folder: &Path) -> io::Result<()> {
         match fs::remove_file(folder.join(name)) {
             Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
             _ => {}
-        }
-    }
-    for subject in fs::read_dir(folder.join(SUBJECTS)).into_iter().flatten().flatten() {
-        if subject.path().join(Report::FILE).is_file() {
-            clear(&subject.path())?;
         }
     }
     snapshot::pending(&folder.join(snapshot::PENDING_IN_CI)).iter().try_for_each(fs::remove_file)

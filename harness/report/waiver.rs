@@ -12,6 +12,7 @@ use super::causes::faults;
 use super::document::Report;
 use super::model::{CaseResult, Finding, Verdict};
 use crate::error::InputError;
+use crate::scenario::yaml;
 use crate::source::read_text;
 use crate::spec::Rule;
 
@@ -45,8 +46,9 @@ fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<String, D::Error>
 }
 
 fn day<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Date>, D::Error> {
-    let parse = |text: String| parse_day(&text).map_err(de::Error::custom);
-    Option::<String>::deserialize(deserializer)?.map(parse).transpose()
+    // Left empty, it would make the waiver last for ever.
+    let text = Option::<String>::deserialize(deserializer)?.unwrap_or_default();
+    parse_day(&text).map(Some).map_err(de::Error::custom)
 }
 
 pub fn parse_day(text: &str) -> Result<Date, String> {
@@ -86,7 +88,7 @@ impl Waiver {
     }
 
     fn covers(&self, case: &CaseResult, finding: &Finding) -> bool {
-        finding.symptom.trim() == self.symptom
+        finding.symptom.split_whitespace().eq(self.symptom.split_whitespace())
             && (self.rules.is_empty() || finding.rules.iter().all(|rule| self.rules.contains(rule)))
             && self.names(case)
     }
@@ -97,12 +99,7 @@ pub fn read(path: &Path) -> Result<Vec<Waiver>, InputError> {
 }
 
 pub fn parse(text: &str, path: &Path) -> Result<Vec<Waiver>, InputError> {
-    let waivers: Option<Vec<Waiver>> = serde_yaml::from_str(text).map_err(|error| {
-        let line = error.location().map_or(0, |location| location.line() as u32);
-        InputError::new(super::text::printable(&error.to_string()))
-            .at(path.display().to_string(), line)
-            .help("a waiver file is a YAML list, as `mqtt-hil waive` writes it")
-    })?;
+    let waivers: Option<Vec<Waiver>> = yaml::deserialize(&path.display().to_string().into(), text)?;
     Ok(waivers.unwrap_or_default())
 }
 

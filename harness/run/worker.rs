@@ -152,7 +152,8 @@ impl Worker {
         if result.verdict == Verdict::Error {
             // The case goes back into the queue, so what it met would otherwise be told nowhere.
             let met = result.reason.as_deref().and_then(|reason| reason.lines().next()).unwrap_or_default();
-            let with_cause = |error: RigError| RigError { message: format!("{met}\n  {}", error.message), ..error };
+            let with_cause =
+                |error: RigError| RigError { message: format!("{met}\n  {}", error.message), ..error };
             self.make_ready().await.map_err(with_cause)?;
         } else if in_doubt && !matches!(self.device.board().console, Some(Console::Virtual(_))) {
             self.make_ready().await?;

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use saphyr_parser::{Event, Parser, ScalarStyle};
+use serde::de::DeserializeOwned;
 
 use crate::error::{InputError, Location};
 
@@ -77,6 +78,18 @@ pub fn parse(file: &Arc<str>, text: &str) -> Result<Vec<Node>, InputError> {
     outcome.map_err(|error| explain(error, text))?;
     documents.retain(|document| !matches!(document.content, Content::Null));
     Ok(documents)
+}
+
+/// For a file of plain settings. It has the limits of `parse`, and its help with mistakes of syntax.
+pub fn deserialize<T: DeserializeOwned>(file: &Arc<str>, text: &str) -> Result<T, InputError> {
+    parse(file, text)?;
+    serde_yaml::from_str(text).map_err(|error| {
+        let line = error.location().map_or(0, |location| location.line() as u32);
+        explain(
+            InputError::new(error.to_string().replace(char::is_control, " ")).at(file.clone(), line),
+            text,
+        )
+    })
 }
 
 /// Names the usual causes of a syntax error, which the parser's own words do not.

@@ -226,8 +226,11 @@ fn notices(old: &Report, new: &Report) -> Vec<Notice> {
     ];
     let mut notices = Vec::new();
     for (label, aspect) in aspects {
-        let [before, after] =
-            [old, new].map(aspect).map(|it| if it.is_empty() { "none".into() } else { some_of(&it, 6) });
+        let [before, after] = [old, new].map(aspect);
+        let [before, after] = [(&before, &after), (&after, &before)].map(|(own, other)| {
+            let only: Vec<_> = own.iter().filter(|fact| !other.contains(fact)).collect();
+            if only.is_empty() { "none".into() } else { some_of(&only, 6) }
+        });
         if before != after {
             notices.push(Notice { tone: Verdict::Warn, label, text: format!("{before}, then {after}") });
         }

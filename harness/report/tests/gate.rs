@@ -75,6 +75,12 @@ fn a_waiver_covers_only_what_it_names(
 }
 
 #[test]
+fn a_symptom_pasted_from_a_page_still_matches() {
+    let pasted = WAIVER.replace("no DUP", "no\u{a0} DUP");
+    assert_eq!(Rehearsal::new().with_waivers(&pasted).run(vec![no_dup("resend")]).1, Exit::Passed);
+}
+
+#[test]
 fn a_waived_failure_stays_visible() {
     let rehearsal = Rehearsal::new().with_waivers(WAIVER);
     let (report, _) = rehearsal.run(vec![no_dup("resend")]);
@@ -98,6 +104,10 @@ fn a_waiver_expires(#[case] day: &str, #[case] exit: Exit) {
 #[case("- symptom: a\n  reason: b\n  case: [c]", "waivers.yaml:3: .[0]: unknown field `case`")]
 #[case("- symptom: a\n  reason: ' '\n  cases: [c]", "must not be empty")]
 #[case("- { symptom: a, reason: b, cases: [c], expires: 01/02/2027 }", "not a date of the form YYYY-MM-DD")]
+#[case("- symptom: a\n  reason: b\n  expires:\n  cases: [c]", "not a date of the form YYYY-MM-DD")]
+#[case("```yaml\n- symptom: a\n```", "remove the Markdown fence")]
+#[case("- symptom: a\n\treason: b", "indent with spaces")]
+#[case("- symptom:\u{a0}a\n  reason: b\n  cases: [c]", "no-break space")]
 fn a_mistake_in_a_waiver_file_is_refused_before_the_run(#[case] yaml: &str, #[case] message: &str) {
     let refusal = Recorder::new(&Rehearsal::new().with_waivers(yaml).args, Vec::new()).err().unwrap();
     assert_eq!(refusal.exit(), Exit::BadInput);

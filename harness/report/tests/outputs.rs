@@ -128,19 +128,3 @@ fn the_customers_edition_holds_no_console_payload_or_waiver_reason() {
     assert!(!leaks(&rehearsal, "private"));
     assert!(causes::all(&report)[0].excerpt.as_ref().unwrap().bytes.ends_with(b"public"));
 }
-
-#[test]
-fn each_kind_of_board_gets_a_report_of_its_own() {
-    let rehearsal = Rehearsal::new();
-    let mut recorder = rehearsal.start(vec![case("a", &[DUP])]);
-    recorder.event(RunEvent::Subject(Subject { name: "old".into(), ..camera() }));
-    let failing = CaseResult { subject: "old".into(), ..case("a", &[DUP]).failing(DUP, "no DUP") };
-    recorder.event(RunEvent::CaseFinished(Box::new(failing)));
-    recorder.event(RunEvent::Ended(Ending::Complete));
-    recorder.finish().unwrap();
-    let outcome = |folder| Report::load(&rehearsal.args.out.join(folder)).unwrap().outcome;
-    assert_eq!(
-        ["", "subjects/cam", "subjects/old"].map(outcome),
-        [Outcome::Failed, Outcome::Passed, Outcome::Failed]
-    );
-}

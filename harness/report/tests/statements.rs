@@ -90,6 +90,20 @@ fn one_broken_packet_that_stops_many_cases_is_one_cause() {
 }
 
 #[test]
+fn the_bytes_that_a_short_length_leaves_over_are_no_second_cause() {
+    let rest =
+        Happening::Fragment { connection: 0, from: Side::Client, frame: Frame::whole(vec![0x96; 6].into()) };
+    let spill = |case: CaseResult| {
+        case.with(rest.clone()).finding(Judge::Monitor, Verdict::Fail, &["section 2.2.3"], "endless length")
+    };
+    let cut_short = case("a", &[]).sending(publish(&[])).failing(RESEND, "another payload");
+    let symptoms =
+        |case| Vec::from_iter(causes::all(&report(vec![case])).into_iter().map(|cause| cause.symptom));
+    assert_eq!(symptoms(spill(cut_short)), ["another payload"]);
+    assert_eq!(symptoms(spill(case("a", &[]).sending(publish(&[])))), ["endless length"]);
+}
+
+#[test]
 fn a_step_and_the_monitor_that_mark_the_same_field_name_one_cause() {
     let resend = |id, judge, symptom| {
         case(id, &[]).sending(publish(&[])).finding(judge, Verdict::Fail, &[DUP], symptom)

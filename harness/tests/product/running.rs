@@ -183,3 +183,17 @@ fn the_library_runs_a_users_scenario_and_names_what_failed() {
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| results.assert_passed())).unwrap_err();
     assert!(panic.downcast_ref::<String>().unwrap().contains("Fail: mine@3.1.1"));
 }
+
+#[test]
+fn each_kind_of_device_gets_a_report_of_its_own() {
+    let folder = TempDir::new().unwrap();
+    let rig = "format: 1\ndevices:\n  - { name: good, console: { virtual: camera } }\n  \
+               - { name: dead, console: { serial: no-such-port }, boot_timeout: 1s }\n";
+    let run = run(&["--rig", &file(&folder, "rig.yaml", rig), "--tag", "tour"]);
+    assert_eq!(run.status, 3, "{run}");
+    let outcome = |name: &str| {
+        let json = fs::read(run.out.path().join(name).join("report.json")).unwrap();
+        serde_json::from_slice::<serde_json::Value>(&json).unwrap()["outcome"].take()
+    };
+    assert_eq!(["good", "dead"].map(outcome), ["passed", "rig-fault"]);
+}
