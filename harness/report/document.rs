@@ -1,6 +1,5 @@
 //! The top level of report.json, and reading it back.
 
-use std::fs;
 use std::path::Path;
 
 use schemars::JsonSchema;
@@ -14,6 +13,9 @@ use super::statements::RuleResult;
 use super::text::shell_line;
 use super::waiver::WaiverUse;
 use crate::error::{Exit, InputError};
+use crate::source::read_bytes;
+
+const MAX_REPORT_BYTES: u64 = 1 << 30;
 
 /// The results of a run, as report.json holds them.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -137,9 +139,8 @@ impl Report {
             return journal::replay(&path.join(journal::FILE));
         }
         let refuse = |message: String| InputError::new(message).at(file.display().to_string(), 0);
-        let bytes = fs::read(&file).map_err(|error| {
-            refuse(format!("cannot read it: {error}")).help("give the folder that a run had as --out")
-        })?;
+        let bytes = read_bytes(&file, MAX_REPORT_BYTES)
+            .map_err(|error| error.help("give the folder that a run had as --out"))?;
         let text = encoding_rs::UTF_8.decode(&bytes).0;
 
         #[derive(Deserialize)]

@@ -142,6 +142,8 @@ impl Case {
     }
 }
 
+const MAX_HELD: usize = 256 << 20;
+
 impl Scope {
     /// A value that rests on one not yet known is itself not known.
     pub fn define(&mut self, name: &str, template: &Template) -> Result<(), InputError> {
@@ -150,6 +152,12 @@ impl Scope {
         match self.take_guessed() {
             true => self.set_unknown(name),
             false => self.set(name, value?),
+        }
+        if self.held > MAX_HELD {
+            let limit = MAX_HELD >> 20;
+            return Err(InputError::new(format!(
+                "with `{name}`, the case's values take more than {limit} MiB"
+            )));
         }
         Ok(())
     }

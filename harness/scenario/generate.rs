@@ -68,7 +68,18 @@ fn count(value: &Value) -> Result<usize, InputError> {
     within_limit(count.ok_or_else(|| InputError::new(format!("a count is needed here, not {value}")))?)
 }
 
-fn within_limit(length: usize) -> Result<usize, InputError> {
+/// About the memory that it takes. Names that are built from names can double it with each line.
+pub(super) fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::Bytes(bytes) => bytes.len(),
+            Value::List(items) => items.iter().map(weight).sum(),
+            Value::Map(map) => map.iter().map(|(key, item)| key.len() + weight(item)).sum(),
+            _ => 0,
+        }
+}
+
+pub(super) fn within_limit(length: usize) -> Result<usize, InputError> {
     match length {
         0..=MAX_BYTES => Ok(length),
         _ => Err(InputError::new(format!(

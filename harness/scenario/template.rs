@@ -62,6 +62,12 @@ impl Template {
 
     pub fn eval(&self, scope: &Scope) -> Result<Value, InputError> {
         let version = scope.version;
+        let mut total = 0;
+        let mut part = |template: &Self| {
+            let value = template.eval(scope)?;
+            total = generate::within_limit(total + generate::weight(&value))?;
+            Ok(value)
+        };
         match self {
             Self::Constant(value) => Ok(value.clone()),
             Self::Text(at, parts) => {
@@ -74,13 +80,13 @@ impl Template {
             }
             Self::List(items) => {
                 let items = items.iter().filter_map(|item| item.under(version));
-                items.map(|item| item.eval(scope)).collect::<Result<_, _>>().map(Value::List)
+                items.map(part).collect::<Result<_, _>>().map(Value::List)
             }
             Self::Map(at, entries) => {
                 let mut map = IndexMap::with_capacity(entries.len());
                 for (key, value) in entries {
                     if let Some(value) = value.under(version) {
-                        map.insert(key.clone(), value.eval(scope)?);
+                        map.insert(key.clone(), part(value).map_err(|error: InputError| error.located(at))?);
                     }
                 }
                 generate::resolve(map, scope.rehearsal).map_err(|error| error.located(at))

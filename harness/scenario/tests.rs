@@ -103,4 +103,10 @@ fn input_past_a_limit_is_refused() {
         refusal(&format!("matrix: {{ a: 1..999, b: 1..999 }}\n{}", with_steps("")))
             .contains("more than 100000 cases")
     );
+    let with_names = |value: fn(usize) -> String| {
+        let names: String = (1..40).map(|n| format!("  v{n}: {}\n", value(n - 1))).collect();
+        refusal(&format!("let:\n  v0: x\n{names}{}", with_steps("")))
+    };
+    assert!(with_names(|n| format!("[$v{n}, $v{n}]")).contains("at most 64 MiB"));
+    assert!(with_names(|_| "{ pattern: 60000000 }".into()).contains("more than 256 MiB"));
 }
