@@ -29,7 +29,10 @@ libfuzzer_sys::fuzz_target!(|picks: Vec<[u8; 3]>| {
     for pick in picks {
         let (tcp, payload) = segment(pick.map(usize::from));
         let mut frame = Vec::new();
-        PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64).tcp_header(tcp).write(&mut frame, payload).unwrap();
+        PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64)
+            .tcp_header(tcp)
+            .write(&mut frame, payload)
+            .unwrap();
         file.write_packet(&PcapPacket::new(Duration::ZERO, frame.len() as u32, frame).unwrap()).unwrap();
     }
     let file = file.into_inner();

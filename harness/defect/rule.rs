@@ -186,8 +186,10 @@ impl Effects {
             Value::Map(map) => Ok(map.clone()),
             _ => Err(wrong("a map")),
         };
-        let mut change =
-            |change| Ok(self.changes.extend(fields()?.into_iter().map(|(name, new)| (change, name, new))));
+        let mut change = |change| {
+            self.changes.extend(fields()?.into_iter().map(|(name, new)| (change, name, new)));
+            Ok(())
+        };
         match key {
             "remember" => return change(Change::Remember),
             "add" => return change(Change::Add),

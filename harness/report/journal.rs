@@ -15,6 +15,7 @@ pub const FILE: &str = "journal.jsonl";
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[expect(clippy::large_enum_variant, reason = "only one exists at a time")]
 pub enum Entry<'a> {
     /// The report without its cases. Each replaces the one before.
     Head(Cow<'a, Report>),

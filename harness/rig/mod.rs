@@ -234,11 +234,6 @@ impl RunningRig {
         Ok(self.services[first..].iter().map(|service| service.watch.clone()).collect())
     }
 
-    /// The broker's process, if the rig starts it.
-    pub fn broker_process(&self) -> Option<Watch> {
-        self.broker.as_ref().map(|broker| broker.watch.clone())
-    }
-
     /// Stops the broker that the rig starts, if it still runs, and starts it again.
     pub async fn restart_broker(&mut self) -> Result<(), RigError> {
         self.broker = None;

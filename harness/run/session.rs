@@ -177,10 +177,16 @@ impl Session<'_> {
             abort: CancellationToken::new(),
         });
         let (stop, deadline) = (self.stop.clone(), self.deadline);
+        let time_is_up = async {
+            match deadline {
+                Some(deadline) => tokio::time::sleep_until(deadline).await,
+                None => std::future::pending().await,
+            }
+        };
         let watch = async {
             conduct.abandon(tokio::select! {
                 () = stop.cancelled() => Ending::Interrupted,
-                Some(()) = async { Some(tokio::time::sleep_until(deadline?).await) } => Ending::TimeLimit,
+                () = time_is_up => Ending::TimeLimit,
             });
             std::future::pending().await
         };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::process::Command;
+use std::{env, fs};
 
 use tempfile::TempDir;
 
@@ -17,10 +18,17 @@ fn the_package_holds_every_file_that_the_build_reads() {
         .unwrap();
     assert!(listed.status.success(), "{}", String::from_utf8_lossy(&listed.stderr));
     let packaged: BTreeSet<_> = String::from_utf8(listed.stdout).unwrap().lines().map(repo).collect();
-    // Cargo writes every input of the program, embedded files included, beside it.
-    let inputs = std::fs::read_to_string(concat!(env!("CARGO_BIN_EXE_mqtt-hil"), ".d")).unwrap();
-    let inputs: Vec<_> =
-        inputs.split_whitespace().skip(1).filter_map(|path| repo(path).canonicalize().ok()).collect();
+    // Beside the library, rustc lists each of its inputs, embedded files included, as a line `PATH:`.
+    let mut inputs = Vec::new();
+    for entry in fs::read_dir(env::current_exe().unwrap().parent().unwrap()).unwrap() {
+        let library = entry.unwrap().path();
+        let name = library.file_name().unwrap().to_string_lossy();
+        let Some(hash) = name.strip_prefix("libmqtt_hil-").and_then(|rest| rest.strip_suffix(".rlib")) else {
+            continue;
+        };
+        let listing = fs::read_to_string(library.with_file_name(format!("mqtt_hil-{hash}.d"))).unwrap();
+        inputs.extend(listing.lines().filter_map(|line| repo(line.strip_suffix(':')?).canonicalize().ok()));
+    }
     assert!(inputs.len() > 100);
     let missing: Vec<_> = inputs
         .iter()
