@@ -10,6 +10,8 @@
 //! | `3.1.4` | A section, for a rule without an id. `3.*` is the section of the packet at hand. |
 //! | `c:…`, `s:…` | For the client only, for the server only. |
 
+use std::sync::LazyLock;
+
 use crate::spec::{Level, Rule};
 use crate::wire::{Kind, Side, Version};
 
@@ -224,12 +226,26 @@ impl Check {
         row.sides.contains(&side) && !row.rules[version as usize].is_empty()
     }
 
-    pub fn citations(self, version: Version, side: Side) -> impl Iterator<Item = Citation> {
+    pub fn citations(self, version: Version, side: Side) -> impl Iterator<Item = &'static Citation> {
+        // Parsed once: a capture asks for them at the end of each of its connections.
+        static PARSED: LazyLock<Vec<[[Vec<Citation>; 2]; 2]>> = LazyLock::new(|| {
+            let sides = [Side::Client, Side::Server];
+            let parse = |check: &Check| {
+                Version::ALL.map(|version| sides.map(|side| check.parse_citations(version, side).collect()))
+            };
+            Check::ALL.iter().map(parse).collect()
+        });
+        PARSED[self as usize][version as usize][side as usize].iter()
+    }
+
+    fn parse_citations(self, version: Version, side: Side) -> impl Iterator<Item = Citation> {
         let (own, other) = if side == Side::Client { ("c:", "s:") } else { ("s:", "c:") };
         let rules = if self.binds(version, side) { self.row().rules[version as usize] } else { "" };
         rules.split_whitespace().filter(move |rule| !rule.starts_with(other)).map(move |rule| {
             let rule = rule.trim_start_matches(own);
-            Citation { number: rule.trim_start_matches('~'), in_part: rule.starts_with('~') }
+            let number = rule.trim_start_matches('~');
+            let statement = number.contains('-').then(|| Rule::statement(&format!("MQTT-{number}")));
+            Citation { number, statement, in_part: rule.starts_with('~') }
         })
     }
 
@@ -293,23 +309,23 @@ impl Check {
     }
 }
 
-#[derive(Clone, Copy)]
 pub struct Citation {
     pub number: &'static str,
+    statement: Option<Rule>,
     in_part: bool,
 }
 
 impl Citation {
-    pub fn statement(self) -> Option<Rule> {
-        self.number.contains('-').then(|| Rule::statement(&format!("MQTT-{}", self.number)))
+    pub fn statement(&self) -> Option<Rule> {
+        self.statement.clone()
     }
 
     /// Whether the check's holding is enough to pass the statement.
-    pub fn settles(self) -> bool {
-        !self.in_part && self.number.contains('-')
+    pub fn settles(&self) -> bool {
+        !self.in_part && self.statement.is_some()
     }
 
-    pub fn section(self, packet: Kind) -> Rule {
+    pub fn section(&self, packet: Kind) -> Rule {
         Rule::section(&self.number.replace('*', &(packet as u8).to_string()))
     }
 }

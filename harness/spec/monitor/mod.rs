@@ -257,7 +257,7 @@ pub fn settled(version: Version, role: Role) -> BTreeSet<Rule> {
     citations(version, role).filter(|citation| citation.settles()).filter_map(Citation::statement).collect()
 }
 
-fn citations(version: Version, role: Role) -> impl Iterator<Item = Citation> {
+fn citations(version: Version, role: Role) -> impl Iterator<Item = &'static Citation> {
     Check::ALL.iter().flat_map(move |check| check.citations(version, role.side()))
 }
 
