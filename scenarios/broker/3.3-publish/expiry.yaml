@@ -115,11 +115,23 @@ steps:
   - panel: reset
   - wait: 3500ms
   - panel: { connect: $session }
-  - panel: { expect: { publish: { id: $first.id } } }
-    when: $(stage == 'PUBLISH')
+  # Once a later message has come, the session is being served, and the resend is overdue.
+  - cam: { publish: { topic: $ns/motion, payload: later, qos: 2 } }
+  - panel: { expect: { any_of: [publish, pubrel] } }
+    as: next
+  - let: { overtaken: $(next.payload == 'later') }
+  - assert: { next.type: "$(if(stage == 'PUBLISH', 'publish', 'pubrel'))", next.id: $first.id }
+    when: $(not overtaken)
+    checks: MQTT-4.3.3-7
+  - panel: { expect: { publish: { id: $first.id, payload: "1" } } }
+    when: $(overtaken and stage == 'PUBLISH')
+    within: 1s
+    grace: 1s
     checks: MQTT-4.3.3-7
   - panel: { expect: { pubrel: { id: $first.id } } }
-    when: $(stage == 'PUBREL')
+    when: $(overtaken and stage == 'PUBREL')
+    within: 1s
+    grace: 1s
     checks: MQTT-4.3.3-7
 ---
 name: qos2-received
