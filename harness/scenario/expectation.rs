@@ -24,6 +24,7 @@ pub enum Expectation {
     AllOf(Vec<Pattern>),
     Silence(Duration),
     Open(Duration),
+    Traffic(Duration),
     Nothing(Marker),
     Connection(Matcher),
     NoConnection(Duration),
@@ -75,13 +76,14 @@ fn split(value: &Value) -> Result<(&str, &Value), InputError> {
 
 impl Expectation {
     pub(super) fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
-        const FORMS: [&str; 9] = [
+        const FORMS: [&str; 10] = [
             "next",
             "close",
             "any_of",
             "all_of",
             "silence",
             "open",
+            "traffic",
             "nothing",
             "connection",
             "no_connection",
@@ -107,6 +109,7 @@ impl Expectation {
             }
             "silence" => Self::Silence(duration(argument)?),
             "open" => Self::Open(duration(argument)?),
+            "traffic" => Self::Traffic(duration(argument)?),
             "nothing" => Self::Nothing(Marker::parse(argument)?),
             "connection" => {
                 let known = ["handshake", "version", "server_name", "client_certificate"];
@@ -136,6 +139,7 @@ impl fmt::Display for Expectation {
             Self::AllOf(patterns) => write!(f, "{}", patterns.iter().format(", and ")),
             Self::Silence(period) => write!(f, "silence for {period:?}"),
             Self::Open(period) => write!(f, "the connection to stay open for {period:?}"),
+            Self::Traffic(_) => f.write_str("a packet of any type"),
             Self::Nothing(_) => f.write_str("nothing before the marker"),
             Self::Connection(_) => f.write_str("a connection"),
             Self::NoConnection(period) => write!(f, "no connection for {period:?}"),

@@ -99,6 +99,12 @@ impl Scope {
             (None, "broker", Some(facts)) => &facts.broker,
             (None, "device", Some(facts)) => &facts.device,
             (None, "rig", Some(facts)) => &facts.rig,
+            // Only a CONNECT has that field, and a shipped image's has been seen before any case.
+            (Some(None), _, Some(facts))
+                if path == ["keepalive"] && !facts.device.member("connect").is_null() =>
+            {
+                &facts.device
+            }
             (Some(None), ..) | (None, "broker" | "device" | "rig", None) => return Ok(self.guess()),
             (None, ..) => {
                 let mut known: Vec<&str> =

@@ -72,6 +72,7 @@ const EVENTS: &[&str] = &[
     "close",
     "silence",
     "open",
+    "traffic",
     "nothing",
     "next",
     "any_of",

@@ -1,6 +1,4 @@
-//! Waiting for packets, closes and silence on a connection.
-
-use std::time::{Duration, Instant};
+//! Waiting for packets and closes on a connection.
 
 use super::Stage;
 use super::answer::acknowledgement;
@@ -59,6 +57,7 @@ impl Stage<'_> {
             Expectation::Close => self.any_of(id, expectation, std::slice::from_ref(expectation)).await,
             Expectation::Silence(period) => self.silence(id, *period).await,
             Expectation::Open(period) => self.stays_open(id, *period).await,
+            Expectation::Traffic(period) => self.traffic(id, *period).await,
             Expectation::Nothing(marker) => self.nothing(id, actor, marker, |seen| !seen.is_ping()).await,
             Expectation::Connection(_) | Expectation::NoConnection(_) => Ok(Observed::NOTHING),
         }
@@ -304,36 +303,6 @@ impl Stage<'_> {
             self.on_credit.extend(self.current.options.checks.iter().cloned());
         }
         Ok(observed)
-    }
-
-    async fn silence(&mut self, id: usize, period: Duration) -> Outcome {
-        let end = self.current.origin + period;
-        let look = |stage: &mut Self| match stage.peers[id].take(|seen| !seen.is_ping() && seen.at <= end) {
-            Some(seen) => Some(Some(seen)),
-            None => stage.peers[id].their_close.map(|_| None),
-        };
-        let expected = Expectation::Silence(period);
-        match self.idle_until(end, look).await? {
-            Some(Some(seen)) => Err(Stop::Missed(unwanted(&seen, expected))),
-            Some(None) => Err(Stop::Unsure(self.absence(id, "the silence was over", expected))),
-            None if self.peers[id].side == Side::Client && self.peers[id].is_in_step() => self
-                .ping(id)
-                .await
-                .map_err(|stop| stop.in_set_up("after the silence"))
-                .map(|_| Observed::NOTHING),
-            None => Ok(Observed::NOTHING),
-        }
-    }
-
-    async fn stays_open(&mut self, id: usize, period: Duration) -> Outcome {
-        let end: Instant = self.current.origin + period;
-        if self.idle_until(end, |stage| stage.peers[id].their_close).await?.is_some() {
-            return Err(Stop::Missed(self.absence(id, "its time", Expectation::Open(period))));
-        }
-        if self.peers[id].is_in_step() {
-            self.show_working(id).await?;
-        }
-        Ok(Observed::NOTHING)
     }
 }
 

@@ -22,6 +22,7 @@ mod hear;
 mod marker;
 mod outcome;
 mod peer;
+mod period;
 mod pump;
 mod record;
 mod reject;

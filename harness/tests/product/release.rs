@@ -1,8 +1,9 @@
 //! Release mode on the camera as a process, and devices behind a link that jitters or drops.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::net::{SocketAddr, TcpStream, UdpSocket};
 use std::path::Path;
+use std::thread;
 use std::time::Duration;
 
 use rstest::rstest;
@@ -50,6 +51,37 @@ fn the_shipped_camera_passes_the_release_suite_under_the_version_that_it_announc
     assert_eq!(run.status, 0, "{run}");
     assert!(run.output.contains("about "), "a forecast in {run}");
     assert!(run.cases("pass").contains("device/release/reconnect/back-off@3.1.1"), "{run}");
+}
+
+#[test]
+fn the_forecast_follows_the_keepalive_of_the_image() {
+    let (folder, [port]) = (TempDir::new().unwrap(), free_ports());
+    let rig = rig(&folder, ([127, 0, 0, 1], port).into(), "", "");
+    std::fs::write(&rig, std::fs::read_to_string(&rig).unwrap().replace("'4'", "'600'")).unwrap();
+    let run = run(&["--rig", &rig, "--case", "device/3.12-ping/keepalive/idle", "--time-limit", "10s"]);
+    assert!(run.output.contains("about 20 min"), "{run}");
+}
+
+#[test]
+fn a_burst_of_messages_does_not_pass_for_a_keepalive() {
+    const CONNECT_WITH_KEEPALIVE_2: &[u8] = b"\x10\x0f\0\x04MQTT\x04\x02\0\x02\0\x03cam";
+    let (folder, [port]) = (TempDir::new().unwrap(), free_ports());
+    thread::spawn(move || {
+        loop {
+            if let Ok(mut link) = TcpStream::connect(("127.0.0.1", port)) {
+                let _ = link.write_all(CONNECT_WITH_KEEPALIVE_2);
+                thread::sleep(Duration::from_secs(1));
+                let _ = link.write_all(&b"\x30\x03\0\x01t".repeat(2));
+                let _ = io::copy(&mut link, &mut io::sink());
+            }
+            thread::sleep(Duration::from_millis(100));
+        }
+    });
+    let rig = format!(
+        "format: 1\nlisten: 127.0.0.1\ndevices:\n  - {{ name: cam, mode: release, release: {{ port: {port}, start: wait }} }}\n"
+    );
+    let run = run(&["--rig", &file(&folder, "rig.yaml", &rig), "--case", "device/3.12-ping/keepalive/idle"]);
+    assert_eq!(Vec::from_iter(run.statements("3.1.1", "fail")), ["MQTT-3.1.2-23"], "{run}");
 }
 
 #[test]

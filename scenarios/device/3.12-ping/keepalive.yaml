@@ -13,7 +13,8 @@ steps:
     as: first
     within: $(cam.keepalive)s
     checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
-  - broker: { expect: { any_of: [pingreq, publish] } }
+  # Not just one more packet: two that are sent together would show no timer at work.
+  - broker: { expect: { traffic: $(cam.keepalive * 750)ms } }
     since: first
     within: $(cam.keepalive)s
     grace: 750ms
@@ -35,7 +36,7 @@ steps:
     steps:
       - wait: $(cam.keepalive * 250)ms
       - broker: { send: { publish: { topic: $device.topic } } }
-  - broker: { expect: { any_of: [pingreq, publish] } }
+  - broker: { expect: { traffic: $(cam.keepalive * 750)ms } }
     since: start
     within: $(cam.keepalive)s
     checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
@@ -58,6 +59,7 @@ name: no-pingresp
 title: The device should close when its PINGREQ is not answered
 subject: device
 mode: [agent, release]
+tags: [smoke]
 needs: keepalive
 snapshot: false
 steps:
