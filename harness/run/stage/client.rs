@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::Stage;
 use super::answer::acknowledgement;
@@ -66,8 +67,12 @@ impl Stage<'_> {
         // Brokers listen with a short backlog, and a dropped SYN costs a second.
         if let Some(gate) = self.broker.map(|broker| broker.gate.clone()) {
             self.dialling = None;
-            let place = self.meanwhile(gate.acquire_owned()).await.ok();
-            self.dialling = place.map(|place| (place, Instant::now() + DIAL_TURN));
+            let place = self.meanwhile(gate.acquire_owned()).await;
+            // A task of its own gives the place up, since the case may be waiting for another by then.
+            self.dialling = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+                tokio::time::sleep(DIAL_TURN).await;
+                drop(place);
+            })));
         }
         self.catch_up();
         let (id, transport) = self.dial(websocket)?;

@@ -35,6 +35,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio_util::task::AbortOnDropHandle;
 
 use self::drive::Driven;
 pub use self::drive::Seat;
@@ -77,8 +78,8 @@ struct Stage<'a> {
     broker: Option<&'a BrokerAccess>,
     detour: Option<[Arc<Endpoint>; 2]>,
     turn: Option<OwnedSemaphorePermit>,
-    /// A place among the connections that the broker has yet to accept, and when to give it up unanswered.
-    dialling: Option<(OwnedSemaphorePermit, Instant)>,
+    /// Holds a place among the connections that the broker has yet to accept.
+    dialling: Option<AbortOnDropHandle<()>>,
     driven: Option<Driven<'a>>,
     record: Record,
     current: Current,

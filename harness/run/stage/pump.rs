@@ -87,9 +87,7 @@ impl Stage<'_> {
                 }
                 deadline = now + lag.min(Duration::from_secs(1));
             }
-            self.dialling.take_if(|(_, until)| *until <= now);
-            let holding = self.turn.is_some() || self.dialling.is_some();
-            let wake = if holding { deadline.min(now + IDLE) } else { deadline };
+            let wake = if self.turn.is_some() { deadline.min(now + IDLE) } else { deadline };
             match tokio::time::timeout_at(wake.into(), self.next_input()).await {
                 Ok(input) => self.take_in(input),
                 Err(_) => self.turn = None,

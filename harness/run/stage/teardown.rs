@@ -57,6 +57,7 @@ impl Stage<'_> {
         }
         // Faults of the subject's that show as it is left are the monitor's to note; they end nothing now.
         let _ = self.leave().await;
+        self.dialling = None;
         if let Some(broker) = self.broker {
             let Litter { sessions, retained } = std::mem::take(&mut self.litter);
             broker.clear(self.case.version, sessions, retained).await;

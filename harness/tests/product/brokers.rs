@@ -105,6 +105,16 @@ fn a_crash_is_not_taken_for_a_close_and_what_follows_it_is_unjudged() {
 }
 
 #[test]
+fn many_cases_that_end_on_an_unanswered_connect_can_all_clear_their_sessions() {
+    let folder = TempDir::new().unwrap();
+    let text = "title: t\nsubject: broker\nmqtt: 3.1.1\nmatrix: { n: 1..200 }\nsteps:\n  \
+                - cam: { reject: { twin: { connect: { clean: false } }, with: { connect_flags: 1 } } }\n    \
+                checks: MQTT-3.1.2-3\n  - wait: 200ms\n";
+    let run = run(&[&file(&folder, "refused.yaml", text), "--time-limit", "2m"]);
+    assert_eq!((run.status, run.cases("pass").len()), (0, 200), "{run}");
+}
+
+#[test]
 fn a_shared_broker_is_not_disturbed_and_is_left_with_no_retained_message_or_session() {
     let (folder, (_broker, port)) = (TempDir::new().unwrap(), broker_process(&[]));
     let url = format!("mqtt://127.0.0.1:{port}");
