@@ -46,6 +46,15 @@ impl Device {
 
     /// In release mode, starts the application as the rig says. Otherwise boots a board that is halted or off.
     pub async fn start(&mut self) -> Result<(), RigError> {
+        let outcome = self.boot().await;
+        // A shipped image cannot be asked whether it is well, so this is what has it recovered before the next case.
+        if outcome.is_err() && self.state == State::Running {
+            self.state = State::Crashed;
+        }
+        outcome
+    }
+
+    async fn boot(&mut self) -> Result<(), RigError> {
         let board = self.board.clone();
         let running = self.state == State::Running;
         let boot = board.release.as_ref().and_then(|release| release.start.as_ref());

@@ -110,6 +110,20 @@ async fn recovery_climbs_no_higher_than_it_must(
 }
 
 #[tokio::test]
+async fn a_shipped_image_that_will_not_reset_gets_a_power_cycle() {
+    let folder = TempDir::new().unwrap();
+    let rig = "format: 1\nlisten: 127.0.0.1\ndevices:\n  - name: cam\n    mode: release\n    \
+               reset: { run: [test, '!', -e, wedged] }\n    \
+               power: { off: [rm, -f, wedged], on: ['true'], pause: 10ms }\n";
+    fs::write(folder.path().join("rig.yaml"), rig).unwrap();
+    let mut device = open(&Rig::load(folder.path().join("rig.yaml")).unwrap().devices[0]).await;
+    fs::write(folder.path().join("wedged"), "").unwrap();
+    device.start().await.unwrap_err();
+    device.prepare().await.unwrap();
+    device.start().await.unwrap();
+}
+
+#[tokio::test]
 async fn a_board_that_comes_back_with_other_firmware_is_set_aside() {
     let bench = Bench::new();
     let spec = spec(&bench, "reset: { run: [sh, control, reset] }");
