@@ -74,6 +74,24 @@ async fn the_agent_takes_over_from_main_py_from_an_old_agent_and_after_a_reset()
 
 #[tokio::test]
 #[ignore = "needs the lab: fixtures/lab/run"]
+async fn the_stand_in_hears_ctrl_c_after_a_crash_has_wiped_its_terminal() {
+    let files = TempDir::new().unwrap();
+    let crashed = files.path().join("crashed");
+    let crash_once = format!(
+        "test -e {0} || {{ stty intr undef -isig min 0; touch {0}; kill -KILL $PPID; }}",
+        crashed.display()
+    );
+    let main = format!("import os, time\nos.system({crash_once:?})\nwhile True:\n    time.sleep(0.01)\n");
+    fs::write(files.path().join("main.py"), main).unwrap();
+    let mut board = StandIn::start(&[files.path()]);
+    board.peer.wait_until("its crash", || crashed.exists());
+
+    let device = open(&board, "openmv", &drop_in()).await.unwrap();
+    assert_eq!(module(&device), "mqtt.py (in RAM)");
+}
+
+#[tokio::test]
+#[ignore = "needs the lab: fixtures/lab/run"]
 async fn a_board_without_mqtt_is_driven_through_umqtt_unless_it_is_an_openmv() {
     let board = StandIn::start(&[&lab("umqtt")]);
     let error = open(&board, "openmv", "").await.err().unwrap().to_string();

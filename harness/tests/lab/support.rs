@@ -66,7 +66,7 @@ impl Mosquitto {
 pub struct StandIn {
     /// The path of its serial port.
     pub port: String,
-    _peer: Peer,
+    pub peer: Peer,
     _folder: TempDir,
 }
 
@@ -78,6 +78,6 @@ impl StandIn {
         let mut peer =
             Peer::start(Command::new(repo("fixtures/lab/micropython-board")).arg(&port).args(modules));
         peer.wait_until("its serial port", || port.exists());
-        Self { port: port.to_str().unwrap().to_owned(), _peer: peer, _folder: folder }
+        Self { port: port.to_str().unwrap().to_owned(), peer, _folder: folder }
     }
 }
