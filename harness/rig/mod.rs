@@ -29,7 +29,7 @@ pub use release::{Boot, Dns, Release, ServerTls, Stimulus};
 pub use schema::schema;
 pub use service::{Ready, Startup, Watch};
 pub use spec::{DeviceSpec, Slot};
-pub use types::{Argv, Listen, Pattern, Secret, Span};
+pub use types::{Argv, Listen, Pattern, Secret, Span, WIFI_KEY_VARIABLE};
 
 use crate::error::{InputError, RigError};
 use crate::scenario::yaml::{self, Content};
@@ -124,6 +124,7 @@ impl Rig {
 
         let wifi_keys =
             kinds.iter().flatten().filter_map(|board| board.micropython.wifi.as_ref()?.key.clone());
+        let wifi_keys = wifi_keys.chain(Secret::ambient());
         let password = settings.broker.as_ref().and_then(|broker| broker.password.clone());
         let mut secrets: Vec<_> =
             variables.secrets.take().into_iter().map(Secret).chain(wifi_keys).chain(password).collect();

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use super::board::{Board, Console, Kind, Mode, Usb, Virtual};
 use super::check::is_host_and_port;
 use super::service::Watch;
-use super::types::Argv;
+use super::types::{Argv, Secret};
 use crate::error::InputError;
 
 /// The virtual camera mostly waits for timers, so many can share a core.
@@ -68,6 +68,7 @@ impl DeviceSpec {
             kind,
             console: Some(console),
             folder: ".".into(),
+            secrets: Secret::ambient().into_iter().collect(),
             ..Board::default()
         };
         Ok(Self::new(vec![board]))

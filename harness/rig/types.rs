@@ -68,7 +68,14 @@ impl<'de> Deserialize<'de> for Argv {
 #[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 pub struct Secret(pub String);
 
+pub const WIFI_KEY_VARIABLE: &str = "MQTT_HIL_WIFI_KEY";
+
 impl Secret {
+    /// The WiFi key that the environment gives, which no rig has to name.
+    pub(super) fn ambient() -> Option<Self> {
+        std::env::var(WIFI_KEY_VARIABLE).ok().map(Self)
+    }
+
     /// `text` with each of `secrets` starred out. One of under four bytes would star out ordinary words.
     pub fn hide(secrets: &[Secret], text: String) -> String {
         secrets

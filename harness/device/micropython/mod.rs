@@ -12,7 +12,7 @@ use itertools::Itertools;
 use self::repl::Repl;
 use super::Raw;
 use crate::error::RigError;
-use crate::rig::{Board, Kind};
+use crate::rig::{Board, Kind, WIFI_KEY_VARIABLE};
 use crate::source::read_text;
 
 const LOADER: &str = include_str!("../../../firmware/micropython/agent/hil_loader.py");
@@ -35,7 +35,6 @@ const JOIN: Duration = Duration::from_secs(30);
 const BRIEFLY: Duration = Duration::from_secs(2);
 
 const SSID_VARIABLE: &str = "MQTT_HIL_WIFI_SSID";
-const KEY_VARIABLE: &str = "MQTT_HIL_WIFI_KEY";
 const ETHERNET_VARIABLE: &str = "MQTT_HIL_ETHERNET";
 
 /// Takes the board from any state to a running agent, with its network up.
@@ -121,7 +120,7 @@ async fn join(repl: &mut Repl<'_, '_>, board: &Board) -> Result<(), RigError> {
     let (ssid, key) = match &settings.wifi {
         Some(wifi) => (Some(wifi.ssid.clone().into_bytes()), wifi.key.clone().map(|key| key.0.into_bytes())),
         None if settings.ethernet => (None, None),
-        None => (variable(SSID_VARIABLE), variable(KEY_VARIABLE)),
+        None => (variable(SSID_VARIABLE), variable(WIFI_KEY_VARIABLE)),
     };
     let ethernet = settings.ethernet || variable(ETHERNET_VARIABLE).is_some_and(|value| value != b"0");
     let [ssid, key] = [ssid, key].map(|value| value.map_or("None".into(), |value| bytes(&value)));
@@ -131,7 +130,7 @@ async fn join(repl: &mut Repl<'_, '_>, board: &Board) -> Result<(), RigError> {
     match printed.lines().last() {
         Some("up") => Ok(()),
         Some("none") => Err(RigError::new("the board has no network").cure(format!(
-            "set {SSID_VARIABLE} and {KEY_VARIABLE}, or {ETHERNET_VARIABLE}=1, or `wifi` or `ethernet` in the rig"
+            "set {SSID_VARIABLE} and {WIFI_KEY_VARIABLE}, or {ETHERNET_VARIABLE}=1, or `wifi` or `ethernet` in the rig"
         ))),
         _ => Err(RigError::new("the board could not join the network")
             .cure("check the network's name and key, or the cable, and that it has a DHCP server")),

@@ -6,7 +6,6 @@ use tokio::time::{Instant, sleep};
 
 use crate::device::Raw;
 use crate::error::RigError;
-use crate::rig::Secret;
 
 const BANNER: &[u8] = b"raw REPL; CTRL-B to exit\r\n>";
 const END: &[u8] = b"\x04";
@@ -61,9 +60,7 @@ impl<'r, 'd> Repl<'r, 'd> {
 
     /// Keeps what the board said as it booted, or as its main.py was stopped, without the REPL's prompts.
     fn log(&self, said: &[u8]) {
-        let key = std::env::var(super::KEY_VARIABLE).ok().map(Secret);
-        let said = Secret::hide(key.as_slice(), String::from_utf8_lossy(said).into_owned());
-        for line in said.lines() {
+        for line in String::from_utf8_lossy(said).lines() {
             self.raw.log(line.trim_start_matches(['>', '\x04', ' ']).as_bytes());
         }
     }
