@@ -146,6 +146,16 @@ impl Device {
         }
     }
 
+    /// The log text that has come and is unread. Other events stay.
+    pub fn take_log(&mut self) -> VecDeque<(Instant, DeviceEvent)> {
+        self.sink.flush();
+        self.keep_events();
+        let log;
+        (log, self.backlog) =
+            self.backlog.drain(..).partition(|(_, event)| matches!(event, DeviceEvent::Console(_)));
+        log
+    }
+
     /// The next event as a driver gave it, or the end of a start-up command.
     async fn heard(&mut self) -> (Instant, DeviceEvent) {
         let mut ends: FuturesUnordered<_> = self.slot.services.iter().map(Watch::ended).collect();

@@ -52,7 +52,12 @@ impl Swarm {
         Self { subject, conduct, owner, sentinel: None }
     }
 
-    pub async fn run(mut self, cases: Vec<Case>, may_disturb: bool) {
+    /// An abort ends it at once, whatever it is waiting for.
+    pub async fn run(self, cases: Vec<Case>, may_disturb: bool) {
+        self.conduct.abort.clone().run_until_cancelled(self.run_all(cases, may_disturb)).await;
+    }
+
+    async fn run_all(mut self, cases: Vec<Case>, may_disturb: bool) {
         let (mut alone, mut together) = (Vec::new(), Vec::new());
         for case in cases {
             if !self.subject.versions.contains(&case.version) {
@@ -109,7 +114,6 @@ impl Swarm {
             }
             let first = tokio::select! {
                 biased;
-                () = self.conduct.abort.cancelled() => return None,
                 Ok(turn) = turns.clone().acquire_owned(), if may_begin => {
                     let (attempts, subject, timing) = (queue.pop_front()?, self.subject.clone(), self.conduct.timing);
                     running.spawn(async move {

@@ -18,8 +18,9 @@ use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
 use crate::link::Endpoint;
 use crate::link::relay::{Filter, Relay};
-use crate::report::{CaseResult, Hardware, Judge, Subject, Verdict};
+use crate::report::{CaseResult, Happening, Hardware, Judge, Subject, Verdict};
 use crate::rig::Console;
+use crate::rig::child::quote;
 use crate::scenario::{Case, Facts};
 use crate::wire::Value;
 
@@ -152,8 +153,12 @@ impl Worker {
         if result.verdict == Verdict::Error {
             // The case goes back into the queue, so what it met would otherwise be told nowhere.
             let met = result.reason.as_deref().and_then(|reason| reason.lines().next()).unwrap_or_default();
+            let said = quote(result.timeline.iter().filter_map(|event| match &event.what {
+                Happening::Console { text } => Some(text.as_str()),
+                _ => None,
+            }));
             let with_cause =
-                |error: RigError| RigError { message: format!("{met}\n  {}", error.message), ..error };
+                |error: RigError| RigError { message: format!("{met}{said}\n  {}", error.message), ..error };
             self.make_ready().await.map_err(with_cause)?;
         } else if in_doubt && !matches!(self.device.board().console, Some(Console::Virtual(_))) {
             self.make_ready().await?;

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use super::Stage;
 use super::arguments::Arguments;
 use super::outcome::{Outcome, Stop};
+use crate::device::Device;
 use crate::error::RigError;
 use crate::link::Pace;
 use crate::report::{Closing, Verdict};
@@ -54,6 +55,11 @@ impl Stage<'_> {
                 Err(worse @ (Stop::Rig(_) | Stop::Broke(_))) => stop = Some(worse),
                 _ => {}
             }
+        }
+        if let (Some(Stop::Rig(_)), Some(driven)) = (&stop, &mut self.driven) {
+            // What a board said while a reset or a command failed is often the only clue to why.
+            let log = driven.device().map(Device::take_log).unwrap_or_default();
+            log.into_iter().for_each(|(at, line)| self.hear(at, line));
         }
         // Faults of the subject's that show as it is left are the monitor's to note; they end nothing now.
         let _ = self.leave().await;

@@ -8,6 +8,7 @@ use mqtt_hil::wire::Kind;
 use rstest::rstest;
 use tempfile::TempDir;
 
+use crate::bench::{self, Bench};
 use crate::program::{Run, free_ports, mqtt_hil, run};
 use crate::wiring::{answer_ping, file, scripted_broker};
 
@@ -145,6 +146,17 @@ fn a_run_past_its_time_limit_keeps_what_it_has_and_is_not_green() {
 }
 
 #[test]
+fn the_time_limit_ends_a_run_that_waits_for_a_frozen_broker() {
+    let folder = TempDir::new().unwrap();
+    let url = scripted_broker(|_, _| true);
+    let text = "title: t\nsubject: broker\nmqtt: 3.1.1\nmatrix: { n: [1, 2] }\nsteps:\n  - cam: connect\n    checks: MQTT-3.2.0-1\n";
+    let scenario = file(&folder, "c.yaml", text);
+    let run = run(&[&scenario, "--broker", &url, "-j1", "--time-scale", "100", "--time-limit", "5s"]);
+    assert!(run.output.contains("time limit"), "{run}");
+    assert_eq!((run.status, run.cases("pass")), (1, ["c@3.1.1,n=1".to_owned()].into()), "{run}");
+}
+
+#[test]
 fn merged_shards_equal_the_unsharded_run() {
     let selection = ["--tag", "tour,retained"];
     let shards = ["1/2", "2/2"].map(|shard| run(&[&selection[..], &["--shard", shard]].concat()));
@@ -196,4 +208,19 @@ fn each_kind_of_device_gets_a_report_of_its_own() {
         serde_json::from_slice::<serde_json::Value>(&json).unwrap()["outcome"].take()
     };
     assert_eq!(["good", "dead"].map(outcome), ["passed", "rig-fault"]);
+}
+
+#[rstest]
+#[case::the_board_stays("reset", r#""text":"[mqtt-hil] sh: fuse blown""#)]
+#[case::the_board_is_set_aside("off", "| [mqtt-hil] sh: fuse blown")]
+fn a_rig_fault_keeps_what_was_logged_as_it_happened(#[case] order: &str, #[case] reported: &str) {
+    let (bench, folder) = (Bench::new(), TempDir::new().unwrap());
+    let settings = format!(
+        "boot_timeout: 3s\ncommands:\n  trip: [sh, -c, 'sh control {order}; echo fuse blown; exit 1']"
+    );
+    let rig = bench::rig(bench.folder.path(), &[&bench], &settings);
+    let text = "title: t\nsubject: device\nmqtt: 3.1.1\nsteps:\n  - run: trip\n  - device: online\n    checks: MQTT-3.1.0-1\n";
+    let run = run(&[&file(&folder, "t.yaml", text), "--rig", rig.to_str().unwrap()]);
+    assert_eq!(run.status, 3, "{run}");
+    assert!(run.report().to_string().contains(reported), "{run}");
 }
