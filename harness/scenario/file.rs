@@ -134,7 +134,8 @@ fn scenario(document: &Node, stem: &str, needs_name: bool) -> Result<Scenario, I
 }
 
 fn mentions_time(node: &Node) -> bool {
-    const TIMED: [&str; 6] = ["wait", "within", "after", "silence", "open", "for"];
+    const TIMED: [&str; 8] =
+        ["wait", "within", "after", "silence", "open", "traffic", "no_connection", "for"];
     match &node.content {
         Content::Map(entries) => {
             entries.iter().any(|entry| TIMED.contains(&entry.key.as_str()) || mentions_time(&entry.value))

@@ -13,6 +13,7 @@ use super::scope::{Facts, Scope};
 use super::step::{Step, StepBody, iterations};
 use crate::error::InputError;
 use crate::spec::{Role, Rule};
+use crate::wire::Value;
 
 /// Later turns of a loop are taken to be like these.
 const REHEARSED_TURNS: usize = 16;
@@ -43,9 +44,13 @@ impl Case {
     }
 
     pub fn rehearse(&self, facts: Option<Arc<Facts>>) -> Result<Outline, InputError> {
+        let image =
+            facts.as_ref().map(|facts| &facts.device).filter(|device| !device.member("connect").is_null());
+        let keepalive = image.map(|image| image.member("keepalive"));
         let scope = self.rehearsal_scope(facts)?;
         let mut rehearsal = Rehearsal {
             scope,
+            keepalive,
             subject: self.scenario.subject,
             outline: Outline::default(),
             clients: Vec::new(),
@@ -61,6 +66,8 @@ impl Case {
 
 struct Rehearsal {
     scope: Scope,
+    /// That of a shipped image, whose CONNECT has been seen before any case.
+    keepalive: Option<Value>,
     subject: Role,
     outline: Outline,
     clients: Vec<String>,
@@ -120,16 +127,17 @@ impl Rehearsal {
             let check = (step.order, rule);
             self.outline.checks.extend((!self.outline.checks.contains(&check)).then_some(check));
         }
-        step.save.iter().for_each(|name| self.scope.set_unknown(name));
+        if let Some(name) = &step.save {
+            self.scope.set_unknown(name);
+            // Only a CONNECT has that field, so whatever is asked for it is one.
+            if let Some(keepalive) = &self.keepalive {
+                self.scope.set(&format!("{name}.keepalive"), keepalive.clone());
+            }
+        }
         Ok(())
     }
 
-    fn turns(
-        &mut self,
-        name: &str,
-        values: Vec<crate::wire::Value>,
-        steps: &[Step],
-    ) -> Result<(), InputError> {
+    fn turns(&mut self, name: &str, values: Vec<Value>, steps: &[Step]) -> Result<(), InputError> {
         let (before, all, mut taken) = (self.outline.waits, values.len(), 0);
         for value in values.into_iter().take(REHEARSED_TURNS) {
             self.scope.set(name, value);
@@ -202,6 +210,10 @@ impl Rehearsal {
         | Action::Collect(_, Until::Elapsed(period)) = action
         {
             self.outline.waits += *period;
+        }
+        if let Action::Expect(Expectation::Traffic(period)) = action {
+            // Its period and its `within` run side by side, as with `after`.
+            options.after = options.after.max(Some(*period));
         }
         action.validate(options.answer.as_ref(), self.scope.version)
     }

@@ -65,7 +65,11 @@ impl Scope {
 
     pub fn set(&mut self, name: &str, value: Value) {
         self.held += weight(&value);
-        let old = self.values.insert(name.to_owned(), Some(value)).flatten();
+        self.replace(name, Some(value));
+    }
+
+    fn replace(&mut self, name: &str, value: Option<Value>) {
+        let old = self.values.insert(name.to_owned(), value).flatten();
         self.held = self.held.saturating_sub(old.as_ref().map_or(0, weight));
     }
 
@@ -75,7 +79,7 @@ impl Scope {
 
     /// Declares a name whose value is not known yet. It reads as 1, which passes for a number, a truth and a text.
     pub fn set_unknown(&mut self, name: &str) {
-        self.values.insert(name.to_owned(), None);
+        self.replace(name, None);
     }
 
     /// Whether an unknown value was read since the last call.
@@ -99,13 +103,8 @@ impl Scope {
             (None, "broker", Some(facts)) => &facts.broker,
             (None, "device", Some(facts)) => &facts.device,
             (None, "rig", Some(facts)) => &facts.rig,
-            // Only a CONNECT has that field, and a shipped image's has been seen before any case.
-            (Some(None), _, Some(facts))
-                if path == ["keepalive"] && !facts.device.member("connect").is_null() =>
-            {
-                &facts.device
-            }
-            (Some(None), ..) | (None, "broker" | "device" | "rig", None) => return Ok(self.guess()),
+            (Some(None), ..) => return Ok(self.beside(name, path).unwrap_or_else(|| self.guess())),
+            (None, "broker" | "device" | "rig", None) => return Ok(self.guess()),
             (None, ..) => {
                 let mut known: Vec<&str> =
                     self.values.keys().map(String::as_str).chain(["broker", "device", "rig"]).collect();
@@ -121,11 +120,14 @@ impl Scope {
         };
         // A matrix row's name is kept beside the row, so that the row can serve as a packet's fields.
         match (walk(root, path), path) {
-            (Value::Null, [part]) if part == "name" => {
-                Ok(self.values.get(&format!("{name}.name")).cloned().flatten().into())
-            }
+            (Value::Null, [part]) if part == "name" => Ok(self.beside(name, path).into()),
             (value, _) => Ok(value),
         }
+    }
+
+    /// A part that is kept under its own dotted name, not inside the value.
+    fn beside(&self, name: &str, path: &[String]) -> Option<Value> {
+        self.values.get(&format!("{name}.{}", path.join(".")))?.clone()
     }
 }
 

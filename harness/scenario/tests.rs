@@ -110,3 +110,28 @@ fn input_past_a_limit_is_refused() {
     assert!(with_names(|n| format!("[$v{n}, $v{n}]")).contains("at most 64 MiB"));
     assert!(with_names(|_| "{ pattern: 60000000 }".into()).contains("more than 256 MiB"));
 }
+
+#[rstest]
+#[case("{ silence: 3s }", "", 3)]
+#[case("{ open: 3s }", "", 3)]
+#[case("{ traffic: 3s }", "", 3)]
+#[case("{ traffic: 3s }", "within: 4s", 4)]
+#[case("pingresp", "", 0)]
+fn a_period_that_is_watched_counts_as_a_wait(
+    #[case] expectation: &str,
+    #[case] options: &str,
+    #[case] seconds: u64,
+) {
+    let step = format!("  - a: {{ expect: {expectation} }}\n    checks: MQTT-3.1.0-1\n    {options}");
+    let suite = Suite::from_text("t.yaml", &with_steps(&step)).unwrap();
+    assert_eq!(suite.cases[0].expected_waits().as_secs(), seconds);
+}
+
+#[test]
+fn a_value_that_becomes_unknown_is_no_longer_held() {
+    let mut scope = Scope::new(Version::V5, None);
+    let before = scope.held;
+    scope.set("picture", Value::text("x".repeat(1000)));
+    scope.set_unknown("picture");
+    assert_eq!(scope.held, before);
+}

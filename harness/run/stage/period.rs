@@ -48,7 +48,7 @@ impl Stage<'_> {
                 Some(seen) => Some(Some(seen)),
                 None => stage.peers[id].is_silent().then_some(None),
             };
-            let Some(seen) = self.wait_for(self.deadline(), look).await?.flatten() else {
+            let Some(seen) = self.wait_on_client(self.deadline(), look).await?.flatten() else {
                 return Err(Stop::Missed(self.absence(id, "packet", Expectation::Traffic(period))));
             };
             let gap = seen.at.saturating_duration_since(self.current.origin);
