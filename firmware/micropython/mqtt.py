@@ -4,42 +4,46 @@ Copy this file to the board's file system and `import mqtt` finds it before the 
 
 Errors: `ValueError` for arguments that MQTT forbids (nothing is sent); `MQTTException(code)` when the broker
 refuses; `OSError` when the connection is lost, silent or misused by the broker; `MemoryError` for a message
-that does not fit. After the last two the socket is closed: call `connect` again.
+or a TLS handshake that does not fit. After the last two the socket is closed: call `connect` again.
 """
 
 import errno
+import gc
+import select
 import socket
 import struct
 from time import sleep_ms, ticks_diff, ticks_ms  # type: ignore[attr-defined]
 
-try:
+from micropython import const
+
+# MicroPython does not evaluate annotations, and a `typing` on the board may be a stub that cannot.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
     Text = str | bytes
     Callback = Callable[[bytes, bytes], object]
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
 
 __version__ = "1.0.0"
 # What mqtt-hil's adapter cannot tell from the interface.
 FEATURES = "qos2 auto_ping"
 
-_CONNECT = 0x10
-_CONNACK = 0x20
-_PUBLISH = 0x30
-_PUBACK = 0x40
-_PUBREC = 0x50
-_PUBREL = 0x62
-_PUBCOMP = 0x70
-_SUBSCRIBE = 0x82
-_SUBACK = 0x90
-_UNSUBSCRIBE = 0xA2
-_UNSUBACK = 0xB0
-_PINGREQ = 0xC0
-_PINGRESP = 0xD0
-_DISCONNECT = 0xE0
-_DUP = 0x08
+_CONNECT = const(0x10)
+_CONNACK = const(0x20)
+_PUBLISH = const(0x30)
+_PUBACK = const(0x40)
+_PUBREC = const(0x50)
+_PUBREL = const(0x62)
+_PUBCOMP = const(0x70)
+_SUBSCRIBE = const(0x82)
+_SUBACK = const(0x90)
+_UNSUBSCRIBE = const(0xA2)
+_UNSUBACK = const(0xB0)
+_PINGREQ = const(0xC0)
+_PINGRESP = const(0xD0)
+_DISCONNECT = const(0xE0)
+_DUP = const(0x08)
 
 # The remaining length of each packet that a broker may send, but for PUBLISH. A SUBSCRIBE has one filter.
 _LENGTHS = {
@@ -52,9 +56,14 @@ _LENGTHS = {
     _UNSUBACK: 2,
     _PINGRESP: 0,
 }
-_LONGEST_PACKET = 268435455
+_LONGEST_PACKET = const(268435455)
 # A payload up to this size is copied behind its header, so that the packet leaves in one segment.
-_SMALL = 1024
+_SMALL = const(1024)
+# How long a read waits on a WINC1500. Its driver drops an answer that takes the chip twice as long.
+_GLANCE_S = 0.02
+# How mbedTLS's parts say that an allocation failed. A code is the sum of a high one and a low one.
+_NO_MEMORY_HIGH = (0x2880, 0x3F80, 0x4D80, 0x5180, 0x6180, 0x7F00)
+_NO_MEMORY_LOW = (0x10, 0x6A)
 
 
 class MQTTException(Exception):
@@ -126,7 +135,25 @@ def _qos(qos: int) -> int:
 
 
 def _since(then: int) -> Any:
-    return ticks_diff(ticks_ms(), then) / 1000
+    """In milliseconds, as a float would be allocated at every poll."""
+    return ticks_diff(ticks_ms(), then)
+
+
+def _can_poll(sock: Any) -> bool:
+    poller = select.poll()
+    poller.register(sock)
+    try:
+        poller.poll(0)
+    except OSError:
+        return False
+    return True
+
+
+def _tls_lacks_memory(code: int) -> bool:
+    # MicroPython passes a low code on its own as if it were an errno.
+    if code > 0:
+        return code == errno.ENOMEM or code in _NO_MEMORY_LOW
+    return -code & 0x7F80 in _NO_MEMORY_HIGH or -code & 0x7F in _NO_MEMORY_LOW
 
 
 class _Request:
@@ -173,6 +200,10 @@ class MQTTClient:
         self.lw_qos = 0
         self.lw_retain = False
         self.sock: Any = None
+        # The socket below TLS, and whether it may be used without blocking.
+        self._tcp: Any = None
+        self._polls = True
+        self._byte = bytearray(1)
         self._clean = True
         self._last_id = 0
         self._requests: list[_Request] = []
@@ -202,8 +233,15 @@ class MQTTClient:
         if clean_session or self._clean:
             self._requests = []
         self._clean, self._timeout = clean_session, timeout
-        self._open()
-        flags, code = self._exchange(hello)
+        try:
+            self._open()
+            flags, code = self._exchange(hello)
+        except BaseException as error:
+            self._close()
+            if self.ssl_params is not None and isinstance(error, OSError):
+                if isinstance(error.args[0], int) and _tls_lacks_memory(error.args[0]):
+                    raise MemoryError("not enough heap for TLS")
+            raise
         if code:
             self._close()
             raise MQTTException(code)
@@ -265,7 +303,7 @@ class MQTTClient:
             sleep_ms(1)
 
     def check_msg(self) -> None:
-        """Like `wait_msg`, but never waits. Call it at least twice in each keep-alive."""
+        """Like `wait_msg`, but waits at most 20 ms. Call it at least twice in each keep-alive."""
         self._step()
 
     def _connect_body(self, clean_session: bool) -> bytes:
@@ -290,30 +328,35 @@ class MQTTClient:
 
     def _open(self) -> None:
         address = socket.getaddrinfo(self.server, self.port, 0, socket.SOCK_STREAM)[0]
-        self.sock = socket.socket(address[0], socket.SOCK_STREAM)
-        try:
-            self.sock.settimeout(self._timeout)
-            self.sock.connect(address[-1])
-            if self.ssl_params is not None:
-                import ssl
+        self.sock = self._tcp = socket.socket(address[0], socket.SOCK_STREAM)
+        self.sock.settimeout(self._timeout)
+        self.sock.connect(address[-1])
+        # The WINC1500 (OpenMV H7) cannot be polled, and loses data unless each read has a timeout.
+        self._polls = _can_poll(self.sock)
+        if self.ssl_params is not None:
+            import ssl
 
-                self.sock = ssl.wrap_socket(self.sock, **self.ssl_params)
+            # There a timeout does not end the handshake, so leave that to the first write.
+            params = self.ssl_params if self._polls else dict(self.ssl_params, do_handshake=False)
+            # Frees what an earlier connection's TLS still holds.
+            gc.collect()
+            self.sock = ssl.wrap_socket(self.sock, **params)
+        if self._polls:
             self.sock.setblocking(False)
-        except BaseException:
-            self._close()
-            raise
         self._heard = ticks_ms()
 
     def _close(self) -> None:
-        sock, self.sock = self.sock, None
+        # The sockets go first, as the rest allocates. TLS that has failed no longer closes the one below it.
+        if self.sock:
+            self.sock.close()
+            self._tcp.close()
+        self.sock = self._tcp = None
         self._accepted = False
         self._pinged = None
-        self._header = bytearray()
         self._body: bytearray | None = None
         self._filled = 0
+        self._header = bytearray()
         self._requests = [request for request in self._requests if request.in_session()]
-        if sock:
-            sock.close()
 
     def _fail(self, code: int, why: str) -> OSError:
         self._close()
@@ -324,7 +367,7 @@ class MQTTClient:
             raise OSError(errno.ENOTCONN, "not connected")
 
     def _overdue(self, since: int) -> bool:
-        return self._timeout is not None and bool(_since(since) >= self._timeout)
+        return self._timeout is not None and bool(_since(since) >= self._timeout * 1000)
 
     def _next_id(self) -> int:
         while True:
@@ -351,7 +394,7 @@ class MQTTClient:
             # The answer may be queued behind a long message that is still arriving.
             if self._overdue(began) and not self._header:
                 raise self._fail(errno.ETIMEDOUT, "the broker does not answer")
-            if request.in_session() and _since(request.sent) >= self.resend_after:
+            if request.in_session() and _since(request.sent) >= self.resend_after * 1000:
                 self._send_request(request)
             sleep_ms(1)
         return request.result
@@ -376,8 +419,12 @@ class MQTTClient:
             packet.extend(payload)
             payload = b""
         try:
+            if not self._polls:
+                self._tcp.settimeout(self._timeout)
             self._write(memoryview(packet))
             self._write(memoryview(payload))
+            if not self._polls:
+                self._tcp.settimeout(_GLANCE_S)
         except BaseException:
             # Nothing can follow half a packet.
             self._close()
@@ -386,7 +433,14 @@ class MQTTClient:
     def _write(self, data: memoryview) -> None:
         self._sent = ticks_ms()
         while len(data):
-            count = self.sock.write(data)
+            if self._polls:
+                count = self.sock.write(data)
+            else:
+                # TLS takes a WINC1500's write that has timed out for a whole one. Only its duration tells,
+                # and only for one record at a time. Before the CONNACK it may include the handshake.
+                count = self.sock.write(data[:_SMALL])
+                if self._accepted and self._overdue(self._sent):
+                    count = 0
             if count:
                 data = data[count:]
                 self._sent = ticks_ms()
@@ -417,12 +471,13 @@ class MQTTClient:
             raise OSError(errno.ETIMEDOUT, "the broker stopped inside a packet")
         if not self.keepalive or not self._accepted:
             return
-        if drained and self._pinged is not None and _since(self._pinged) >= self.keepalive:
-            if not self._header or _since(self._heard) >= self.keepalive:
+        period = self.keepalive * 1000
+        if drained and self._pinged is not None and _since(self._pinged) >= period:
+            if not self._header or _since(self._heard) >= period:
                 raise OSError(errno.ETIMEDOUT, "no PINGRESP")
         # A client that only publishes at QoS 0 would otherwise never learn that the broker has gone.
-        unheard = self._pinged is None and _since(self._heard) >= self.keepalive
-        if unheard or _since(self._sent) >= self.keepalive / 2:
+        unheard = self._pinged is None and _since(self._heard) >= period
+        if unheard or _since(self._sent) >= period // 2:
             self.ping()
 
     def _read_into(self, buffer: Any) -> Any:
@@ -435,9 +490,8 @@ class MQTTClient:
 
     def _receive(self) -> bytearray | None:
         """Reads what has arrived of the next packet, and returns its body once that is whole."""
-        header = self._header
+        header, byte = self._header, self._byte
         while self._body is None:
-            byte = bytearray(1)
             if not self._read_into(byte):
                 return None
             header.append(byte[0])

@@ -3,7 +3,6 @@
 It needs mqtt.py and config.py beside it, and a network that boot.py has brought up.
 """
 
-import asyncio
 import gc
 import json
 import os
@@ -14,9 +13,14 @@ import config
 import mqtt
 
 try:
-    from typing import Any
+    import asyncio
 except ImportError:
-    pass  # MicroPython does not evaluate annotations.
+    asyncio = __import__("uasyncio")  # Its name before MicroPython 1.21.
+
+# MicroPython does not evaluate annotations, and a `typing` on the board may be a stub that cannot.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 VERSION = "1.0.0"
 COMMANDS = ("motion", "snap", "status", "ping")
@@ -46,13 +50,19 @@ def ssl_params() -> dict[str, Any] | None:
     return params
 
 
-def take_picture() -> Any:
-    csi = __import__("csi")
-    sensor = csi.CSI()
+def start_sensor() -> Any:
+    """OpenMV has `csi` from firmware 4.8, and `sensor` before that."""
+    try:
+        module = __import__("csi")
+        sensor = module.CSI()
+        set_format, set_size = sensor.pixformat, sensor.framesize
+    except ImportError:
+        sensor = module = __import__("sensor")
+        set_format, set_size = sensor.set_pixformat, sensor.set_framesize
     sensor.reset()
-    sensor.pixformat(csi.GRAYSCALE)
-    sensor.framesize(csi.QVGA)
-    return sensor.snapshot().to_jpeg().bytearray()
+    set_format(module.GRAYSCALE)
+    set_size(module.QVGA)
+    return sensor
 
 
 class Camera:
@@ -66,6 +76,7 @@ class Camera:
         self.began = ticks_ms()
         self.online = self.subscribed = False
         self.connects = self.motions = 0
+        self.sensor: Any = None
         self.jobs: list[tuple[str, Any]] = []
 
     def uptime(self) -> Any:
@@ -108,7 +119,8 @@ class Camera:
 
     def publish(self, leaf: str, fields: Any = None) -> None:
         if leaf == "picture":
-            payload = take_picture()
+            self.sensor = self.sensor or start_sensor()
+            payload = self.sensor.snapshot().to_jpeg().bytearray()
         else:
             payload = json.dumps(self.status() if leaf == "status" else fields)
         self.client.publish(config.PREFIX + "/" + leaf, payload, retain=leaf == "status", qos=1)
