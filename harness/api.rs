@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{Error, Exit};
-use crate::report::{OutputArgs, Report, Verdict};
+use crate::model::Verdict;
+use crate::report::{OutputArgs, Report};
 use crate::run::{Invocation, Request, execute};
 use crate::wire::Version;
 

@@ -7,7 +7,7 @@ mod api;
 
 pub use api::{Results, Run};
 pub use error::{Error, Exit, InputError, Location, RigError};
-pub use report::Verdict;
+pub use model::Verdict;
 pub use wire::Version;
 
 // The hidden modules serve the program, its tests and the fuzz targets. They are not a stable API.
@@ -24,7 +24,13 @@ pub mod device;
 #[doc(hidden)]
 pub mod error;
 #[doc(hidden)]
+pub mod exec;
+#[doc(hidden)]
+pub mod input;
+#[doc(hidden)]
 pub mod link;
+#[doc(hidden)]
+pub mod model;
 #[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
@@ -33,8 +39,6 @@ pub mod rig;
 pub mod run;
 #[doc(hidden)]
 pub mod scenario;
-#[doc(hidden)]
-pub mod source;
 #[doc(hidden)]
 pub mod spec;
 #[doc(hidden)]

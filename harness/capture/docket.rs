@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::transcript::Transcript;
-use crate::report::{CaseResult, Finding, Verdict};
+use crate::model::{CaseResult, Finding, Verdict};
 use crate::spec::Role;
 use crate::wire::Version;
 

@@ -9,7 +9,7 @@ use super::segment::Segment;
 use super::sniff::{self, Opening};
 use super::tcp::{End, Event, Reassembly};
 use super::transcript::{Transcript, Viewer};
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::wire::{FrameError, Framer, Kind, Side};
 
 const MAX_PACKET: usize = 16 << 20;

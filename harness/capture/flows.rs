@@ -12,7 +12,7 @@ use super::file::{Capture, Ending};
 use super::flow::{Context, Flow};
 use super::segment::{self, Segment, UnknownLink};
 use super::transcript::Viewer;
-use crate::report::CaseResult;
+use crate::model::CaseResult;
 
 const TIMELINE_ROOM: usize = 512 << 10;
 const MAX_OPEN: usize = 20_000;

@@ -9,7 +9,7 @@ use super::docket::Docket;
 use super::transcript::{Transcript, Viewer};
 use crate::link::MAX_FRAME;
 use crate::link::relay::Event;
-use crate::report::{CaseResult, Closing};
+use crate::model::{CaseResult, Closing};
 use crate::wire::{self, Side};
 
 const TIMELINE_ROOM: usize = 16 << 20;

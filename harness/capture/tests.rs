@@ -8,7 +8,7 @@ use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
 use rstest::rstest;
 
 use super::*;
-use crate::report::{CaseResult, Verdict};
+use crate::model::{CaseResult, Verdict};
 use crate::wire::Kind;
 
 const CONNECT: &[u8] = b"\x10\x0f\0\x04MQTT\x04\x02\0\x3c\0\x03cam";

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use crate::report::{
+use crate::model::{
     CaseResult, Closing, Connection, Event, Evidence, Finding, Frame, Happening, Judge, Normalise, Verdict,
 };
 use crate::spec::monitor::{Monitor, Violation};

@@ -6,7 +6,7 @@ use anstyle::AnsiColor;
 use itertools::Itertools;
 
 use super::transcript::Sighting;
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::spec::Level;
 use crate::spec::monitor::Violation;
 use crate::wire::{self, Side};

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crate::broker::{Broker, Options};
 use crate::error::{Error, Exit, InputError, RigError};
+use crate::input::read_text;
+use crate::input::yaml;
 use crate::link::websocket::Quirks;
 use crate::link::{Acceptor, tls};
-use crate::scenario::yaml;
-use crate::source::read_text;
 
 #[derive(clap::Args)]
 pub struct Args {

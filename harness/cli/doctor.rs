@@ -112,7 +112,7 @@ impl Doctor {
             note(format!("capabilities: {}", broker.capabilities.join(", ")));
         }
         for spec in &running.devices {
-            let site = checkup.site(spec).await?;
+            let network = checkup.network(spec).await?;
             // Copies of a process are all alike.
             for slot in spec.slots.iter().dedup_by(|a, b| Arc::ptr_eq(&a.board, &b.board)) {
                 heading(&slot.board.label);
@@ -126,7 +126,7 @@ impl Doctor {
                     device.close().await;
                     continue;
                 }
-                match Checkup::dial_in(site.clone(), device).await {
+                match Checkup::dial_in(network.clone(), device).await {
                     Ok(address) => ok(format!("it reaches the harness at {address}")),
                     Err(error) => self.fault(&error),
                 }

@@ -8,9 +8,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use crate::error::{Error, Exit, InputError};
+use crate::input;
+use crate::input::yaml;
 use crate::report::terminal;
-use crate::scenario::{Draft, Scope, Template, build, yaml};
-use crate::source;
+use crate::scenario::{Draft, Scope, Template, build};
 use crate::wire::{self, Kind, Packet, Value, Version};
 
 #[derive(clap::Args)]
@@ -31,7 +32,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit, Error> {
     let (name, text) = match &args.input[..] {
-        [path] if Path::new(path).is_file() => (path.as_str(), source::read_text(Path::new(path))?),
+        [path] if Path::new(path).is_file() => (path.as_str(), input::read_text(Path::new(path))?),
         [] => ("standard input", standard_input()?),
         [dash] if dash == "-" => ("standard input", standard_input()?),
         words => ("the arguments", words.join(" ")),
@@ -56,11 +57,11 @@ pub fn main(args: Args) -> Result<Exit, Error> {
 
 fn standard_input() -> Result<String, InputError> {
     let mut text = String::new();
-    match io::stdin().take(source::MAX_FILE_BYTES + 1).read_to_string(&mut text) {
-        Ok(size) if size as u64 <= source::MAX_FILE_BYTES => Ok(text.trim_start_matches('\u{feff}').into()),
+    match io::stdin().take(input::MAX_FILE_BYTES + 1).read_to_string(&mut text) {
+        Ok(size) if size as u64 <= input::MAX_FILE_BYTES => Ok(text.trim_start_matches('\u{feff}').into()),
         Ok(_) => Err(InputError::new(format!(
             "the input is larger than the limit of {} MiB",
-            source::MAX_FILE_BYTES >> 20
+            input::MAX_FILE_BYTES >> 20
         ))),
         Err(error) => Err(InputError::new(format!("cannot read standard input: {error}"))),
     }

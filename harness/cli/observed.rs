@@ -2,7 +2,8 @@
 
 use crate::capture::subject_name;
 use crate::error::{Error, Exit};
-use crate::report::{CaseResult, Ending, OutputArgs, Plan, Recorder, RunEvent, Subject};
+use crate::model::{CaseResult, Ending, Plan, RunEvent, Subject};
+use crate::report::{OutputArgs, Recorder};
 use crate::spec::Role;
 
 pub struct Observed {

@@ -11,7 +11,7 @@ use itertools::{Itertools, iproduct};
 use wildmatch::WildMatch;
 
 use crate::defect::coverage::{self, Entry, ROLES, Standing};
-use crate::defect::{self, Defect, Proof, Prover, Stage};
+use crate::defect::{self, Bench, Defect, Proof, Prover};
 use crate::error::{Error, Exit, InputError};
 use crate::scenario::Suite;
 use crate::spec::{Role, catalogue};
@@ -101,7 +101,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
 
     let progress = indicatif::ProgressBar::new(defects.len() as u64);
     let mut proofs: Vec<Proof> = super::block_on(async {
-        let prover = Arc::new(Prover::new(Stage::open().await?, cases));
+        let prover = Arc::new(Prover::new(Bench::open().await?, cases));
         let tasks = stream::iter(defects).map(|defect| {
             let prover = prover.clone();
             tokio::spawn(async move { prover.prove(Arc::new(defect)).await })

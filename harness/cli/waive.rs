@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use jiff::civil::Date;
 
 use crate::error::{Error, Exit, InputError};
+use crate::input::read_text;
 use crate::report::outputs::save_text;
 use crate::report::text::counted;
 use crate::report::{Report, terminal, waiver};
-use crate::source::read_text;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,10 +10,10 @@ use itertools::Itertools;
 use super::history::NAMES;
 use super::rule::DefectRule;
 use crate::error::{InputError, Location};
+use crate::input::read_text;
+use crate::input::yaml::{self, Content, Entry, Node};
 use crate::link::websocket::Quirks;
-use crate::scenario::yaml::{self, Content, Entry, Node};
 use crate::scenario::{Scope, Template, add_rules, by_version, definitions, embedded_files, files_under};
-use crate::source::read_text;
 use crate::spec::{Role, Rule};
 use crate::wire::{Value, Version};
 

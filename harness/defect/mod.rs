@@ -1,15 +1,15 @@
 //! Planted defects: faults on the link to a conforming subject, which show that each check is able to fail.
 
+mod bench;
 pub mod coverage;
 mod file;
 mod history;
 mod plant;
 mod prove;
 mod rule;
-mod stage;
 #[cfg(test)]
 mod tests;
 
+pub use bench::Bench;
 pub use file::{Defect, load};
 pub use prove::{Proof, Prover};
-pub use stage::Stage;

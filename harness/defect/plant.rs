@@ -12,7 +12,7 @@ use super::rule::{Change, DefectRule, Effects, Occasion, Target, changed};
 use crate::error::InputError;
 use crate::link::relay::{Action, Effect, Event, Filter};
 use crate::link::websocket::Quirks;
-use crate::report::{CaseResult, Happening};
+use crate::model::{CaseResult, Happening};
 use crate::scenario::Scope;
 use crate::spec::Rule;
 use crate::spec::monitor::{Monitor, Violation};

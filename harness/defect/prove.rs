@@ -8,11 +8,11 @@ use futures_util::future::try_join_all;
 use itertools::Itertools;
 use tokio::sync::OnceCell;
 
+use super::bench::Bench;
 use super::file::Defect;
 use super::plant::Plant;
-use super::stage::Stage;
 use crate::error::{Error, InputError};
-use crate::report::{CaseResult, Finding, Mode, Verdict};
+use crate::model::{CaseResult, Finding, Mode, Verdict};
 use crate::scenario::{Case, Outline};
 use crate::spec::{Rule, monitor};
 use crate::wire::Version;
@@ -61,13 +61,13 @@ struct Trial {
 }
 
 pub struct Prover {
-    stage: Stage,
+    bench: Bench,
     /// In the order in which they are worth trying.
     candidates: Vec<Candidate>,
 }
 
 impl Prover {
-    pub fn new(stage: Stage, cases: Vec<(Case, Outline)>) -> Self {
+    pub fn new(bench: Bench, cases: Vec<(Case, Outline)>) -> Self {
         // Quick cases first, and among them one from each scenario before a second from any.
         let mut taken = HashMap::<(String, Version), usize>::new();
         let playable = cases.into_iter().filter(|(case, _)| case.scenario.modes.contains(&Mode::Agent));
@@ -79,7 +79,7 @@ impl Prover {
             (rank, Candidate { cites: outline.cites(), case, control: OnceCell::new() })
         });
         let candidates = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, candidate)| candidate).collect();
-        Self { stage, candidates }
+        Self { bench, candidates }
     }
 
     pub async fn prove(&self, defect: Arc<Defect>) -> Result<Proof, Error> {
@@ -107,7 +107,7 @@ impl Prover {
     }
 
     async fn control<'a>(&self, candidate: &'a Candidate) -> Result<&'a CaseResult, Error> {
-        candidate.control.get_or_try_init(|| self.stage.run(&candidate.case, || None)).await
+        candidate.control.get_or_try_init(|| self.bench.run(&candidate.case, || None)).await
     }
 }
 
@@ -163,7 +163,7 @@ impl<'a> Search<'a> {
             trace = plant.trace();
             Some(plant)
         };
-        let result = self.prover.stage.run(&candidate.case, plant).await?;
+        let result = self.prover.bench.run(&candidate.case, plant).await?;
         let trial =
             Trial { result, acted: trace.acted.get().is_some(), mistake: trace.mistake.get().cloned() };
         let mut outcomes: Vec<_> = defect.fails.iter().map(|rule| trial.outcome(rule, defect)).collect();

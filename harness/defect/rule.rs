@@ -9,8 +9,8 @@ use itertools::Itertools;
 use super::file::{Keys, Variable};
 use super::history::NAMES;
 use crate::error::{InputError, Location};
-use crate::report::Closing;
-use crate::scenario::yaml::Node;
+use crate::input::yaml::Node;
+use crate::model::Closing;
 use crate::scenario::{
     Assertion, Matcher, Outgoing, Pattern, Scope, Template, assertions, duration, is_true, truth,
 };

@@ -4,9 +4,10 @@ use rstest::rstest;
 
 use super::file::parse;
 use super::plant::Plant;
+use crate::input::yaml;
 use crate::link::relay::{Effect, Event};
-use crate::report::Closing;
-use crate::scenario::{Scope, Template, build, yaml};
+use crate::model::Closing;
+use crate::scenario::{Scope, Template, build};
 use crate::wire::{Side, Version, decode};
 
 /// Plays lines of `CONNECTION > PACKET` (from the client) and `CONNECTION < PACKET` through a broker's defect under

@@ -1,7 +1,7 @@
 //! What a report says about a device.
 
 use super::{Device, port, usb};
-use crate::report::model::{self, Hardware, Subject};
+use crate::model::{self, Hardware, Subject};
 use crate::rig::{Board, Console, Mode};
 use crate::spec::Role;
 

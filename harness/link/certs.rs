@@ -11,7 +11,7 @@ use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::tls::{Identity, read_certificates};
 use crate::error::InputError;
-use crate::source::read_text;
+use crate::input::read_text;
 
 pub struct Authority {
     issuer: Issuer<'static, KeyPair>,

@@ -12,7 +12,7 @@ use tokio::time::{sleep, sleep_until};
 use super::endpoint::{Handshake, Transport};
 use super::socket::Controls;
 use super::websocket::TextFrame;
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::wire::{FrameError, Framer};
 
 pub const MAX_FRAME: usize = 64 << 20;

@@ -2,7 +2,10 @@
 
 pub mod certs;
 mod connection;
+pub mod credentials;
+pub mod dns;
 mod endpoint;
+pub mod listener;
 pub mod relay;
 mod socket;
 #[cfg(test)]

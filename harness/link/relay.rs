@@ -16,7 +16,7 @@ use super::connection::{Arrival, Link, Signal};
 use super::endpoint::{Acceptor, Endpoint};
 use super::socket::bind;
 use super::websocket::Quirks;
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::wire::Side;
 
 /// Past this many unwritten bytes the relay stops reading, so a side that never reads costs bounded memory.

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 
 use super::relay::{Action, Event, Filter, Relay, forward};
 use super::*;
-use crate::report::Closing;
+use crate::model::Closing;
 
 struct Transparent;
 

@@ -9,7 +9,7 @@ use tokio_rustls::rustls::server::{NoServerSessionStorage, WebPkiClientVerifier}
 use tokio_rustls::rustls::{self, ClientConfig, RootCertStore, ServerConfig};
 
 use crate::error::InputError;
-use crate::source::read_text;
+use crate::input::read_text;
 
 #[derive(Clone, Debug, Default)]
 pub struct ClientFiles {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::model::Mask;
 use super::terminal::Verbosity;
+use crate::model::Mask;
 
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Output")]

@@ -9,8 +9,8 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::Report;
-use super::model::{CaseResult, Finding, Judge, Verdict};
-use super::timeline::Happening;
+use crate::model::Happening;
+use crate::model::{CaseResult, Finding, Judge, Verdict};
 use crate::spec::{Role, Rule, catalogue};
 use crate::wire::{self, Kind, Version};
 

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use itertools::Itertools;
 
 use super::document::Report;
-use super::model::{Ending, Subject};
 use super::text::some_of;
-use super::timeline::{Frame, Happening};
 use crate::error::InputError;
+use crate::model::{Ending, Subject};
+use crate::model::{Frame, Happening};
 use crate::wire::{self, Version};
 
 /// A report, and the path that it was read from.
@@ -163,7 +163,7 @@ impl Report {
             run.rig_faults.fill(LEFT_OUT.into());
         }
         for case in &mut self.cases {
-            if case.verdict != super::model::Verdict::Skipped {
+            if case.verdict != crate::model::Verdict::Skipped {
                 case.reason.iter_mut().for_each(|reason| *reason = LEFT_OUT.into());
             }
             let is_traffic = |what: &Happening| what.text().is_none();

@@ -6,14 +6,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::journal;
-use super::model::{CaseResult, Ending, Plan, REPORT_FORMAT, Subject, Verdict};
 use super::requirement::Requirement;
 use super::snapshot::UnmetSnapshot;
 use super::statements::RuleResult;
 use super::text::shell_line;
 use super::waiver::WaiverUse;
 use crate::error::{Exit, InputError};
-use crate::source::read_bytes;
+use crate::input::read_bytes;
+use crate::model::{CaseResult, Ending, Plan, REPORT_FORMAT, Subject, Verdict};
 
 const MAX_REPORT_BYTES: u64 = 1 << 30;
 

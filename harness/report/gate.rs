@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use super::args::{CompareArgs, GateArgs};
 use super::diff::Diff;
 use super::document::{Baseline, Outcome, Report};
-use super::model::{CaseResult, Verdict};
 use super::requirement::{self, Requirement};
 use super::statements;
 use super::text::natural_order;
 use super::waiver::{self, Waiver};
 use crate::error::InputError;
+use crate::model::{CaseResult, Verdict};
 
 /// The files and values of `GateArgs`, read and checked.
 pub struct Gate {

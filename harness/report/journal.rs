@@ -8,8 +8,8 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::document::Report;
-use super::model::CaseResult;
 use crate::error::InputError;
+use crate::model::CaseResult;
 
 pub const FILE: &str = "journal.jsonl";
 

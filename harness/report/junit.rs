@@ -7,10 +7,10 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::causes::{Cause, faults};
 use super::document::Report;
-use super::model::{CaseResult, Verdict};
 use super::overview;
 use super::terminal::{diagnostic, plain};
 use super::text::printable;
+use crate::model::{CaseResult, Verdict};
 
 pub fn build(report: &Report) -> quick_junit::Report {
     let mut junit = quick_junit::Report::new("mqtt-hil");

@@ -10,7 +10,6 @@ pub mod html;
 mod journal;
 mod junit;
 pub mod markdown;
-pub mod model;
 pub mod outputs;
 mod overview;
 pub mod pcapng;
@@ -25,15 +24,12 @@ pub mod terminal;
 #[cfg(test)]
 mod tests;
 pub mod text;
-pub mod timeline;
 mod traffic;
 mod trim;
 pub mod waiver;
 
 pub use args::{CompareArgs, GateArgs, OutputArgs, SnapshotMode};
 pub use document::{Outcome, Report, Run};
-pub use model::*;
 pub use recorder::Recorder;
 pub use redact::hide_secrets_in;
 pub use statements::{RuleResult, Standing};
-pub use timeline::*;

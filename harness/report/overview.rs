@@ -4,9 +4,9 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::document::{Outcome, Report, Run};
-use super::model::{Ending, Hardware, Mode, Subject, Verdict};
 use super::text::{counted, duration, moment, some_of};
 use super::waiver::WaiverState;
+use crate::model::{Ending, Hardware, Mode, Subject, Verdict};
 
 /// Something about the run as a whole. Its tone is the verdict whose colour it takes.
 #[derive(Clone, Debug, Serialize)]

@@ -3,8 +3,8 @@
 
 use std::collections::BTreeMap;
 
-use super::model::{CaseResult, Mask};
 use super::traffic::{self, Json};
+use crate::model::{CaseResult, Mask};
 
 /// By packet type and topic.
 #[derive(Default)]

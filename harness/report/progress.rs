@@ -7,9 +7,9 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use super::causes::faults;
-use super::model::{CaseResult, Plan, Subject, Verdict};
 use super::terminal::{DIM, Verbosity, paint, print, style};
 use super::text::{counted, duration, printable};
+use crate::model::{CaseResult, Plan, Subject, Verdict};
 
 /// Off a terminal, so that a CI job neither looks hung nor is ended for its silence.
 const SIGN_OF_LIFE: Duration = Duration::from_secs(15);

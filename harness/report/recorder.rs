@@ -9,7 +9,6 @@ use super::args::OutputArgs;
 use super::document::{Report, Run};
 use super::gate::Gate;
 use super::journal::{self, Entry, Journal};
-use super::model::{CaseResult, Ending, Mask, RunEvent, Subject};
 use super::outputs::{self, cannot_write};
 use super::pcapng::{self, Capture};
 use super::progress::Progress;
@@ -18,6 +17,7 @@ use super::snapshot::Snapshots;
 use super::terminal::{self, Verbosity};
 use super::trim::trim;
 use crate::error::{Error, Exit, InputError};
+use crate::model::{CaseResult, Ending, Mask, RunEvent, Subject};
 use crate::spec::Role;
 
 const MOST_NOTES: usize = 100;

@@ -9,8 +9,8 @@ use bytes::Bytes;
 use itertools::Itertools;
 use regex::Regex;
 
-use super::model::{CaseResult, Subject};
-use super::timeline::Happening;
+use crate::model::Happening;
+use crate::model::{CaseResult, Subject};
 use crate::wire::{self, Connect, FlawKind, Kind, Side, Version};
 
 const HIDDEN: &str = "***";

@@ -11,14 +11,14 @@ use similar::{ChangeTag, TextDiff};
 
 use super::args::{OutputArgs, SnapshotMode};
 use super::document::Report;
-use super::model::{CaseResult, Mode, Subject, Verdict};
 use super::outputs::{cannot_write, save_text};
 use super::profile::Profile;
 use super::terminal::{self, BOLD, DIM, Verbosity, paint, style};
 use super::text::{counted, file_name, natural_order, printable, shell_line};
 use super::traffic::{self, Json, Part, Shape};
 use crate::error::{Error, InputError};
-use crate::source::read_text;
+use crate::input::read_text;
+use crate::model::{CaseResult, Mode, Subject, Verdict};
 use crate::spec::Role;
 use crate::wire::Side;
 

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::document::Report;
-use super::model::{CaseResult, Verdict};
+use crate::model::{CaseResult, Verdict};
 use crate::spec::Role;
 use crate::spec::catalogue::{self, Statement};
 use crate::wire::Version;

@@ -9,11 +9,11 @@ use itertools::Itertools;
 use super::causes::{self, Cause, Excerpt};
 use super::diff::Diff;
 use super::document::Report;
-use super::model::Verdict;
 use super::outputs;
 use super::overview::{self, Notice};
 use super::statements::{Coverage, Standing};
 use super::text::{counted, duration, printable, some_of};
+use crate::model::Verdict;
 
 pub const DIM: Style = Style::new().dimmed();
 pub const BOLD: Style = Style::new().bold();

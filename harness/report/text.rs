@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use itertools::Itertools;
 
-use super::model::Verdict;
-
 /// Text from a subject or a file, with whatever could steer a terminal, reorder a line or break XML escaped.
 pub fn printable(text: &str) -> Cow<'_, str> {
     let unsafe_to_show = |character: char| {
@@ -71,23 +69,6 @@ pub fn file_name(name: &str) -> String {
     let safe =
         flat.replace(|character: char| !character.is_alphanumeric() && !"-_.".contains(character), "_");
     if safe.starts_with('.') || safe.is_empty() { format!("_{safe}") } else { safe }
-}
-
-#[doc(hidden)]
-impl Verdict {
-    pub const ALL: [Self; 6] =
-        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Error, Self::Warn, Self::Skipped];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Skipped => "skipped",
-            Self::Pass => "pass",
-            Self::Warn => "warn",
-            Self::Inconclusive => "inconclusive",
-            Self::Fail => "fail",
-            Self::Error => "error",
-        }
-    }
 }
 
 #[cfg(test)]

@@ -6,10 +6,10 @@ use bytes::Bytes;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::model::{CaseResult, Mask};
 use super::text::{natural_order, printable};
-use super::timeline::{Frame, Happening};
 use super::trim::{PAYLOAD_START, WHOLE_JSON, digest};
+use crate::model::{CaseResult, Mask};
+use crate::model::{Frame, Happening};
 use crate::wire::{self, Body, Field, Kind, Packet, Side, Version};
 
 /// Stands for bytes that are left out.

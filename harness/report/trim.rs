@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use super::model::CaseResult;
-use super::timeline::{Event, Frame, Happening};
+use crate::model::CaseResult;
+use crate::model::{Event, Frame, Happening};
 use crate::wire::{self, Version};
 
 const WHOLE_FRAME: usize = 512;

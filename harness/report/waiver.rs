@@ -10,10 +10,10 @@ use wildmatch::WildMatch;
 
 use super::causes::faults;
 use super::document::Report;
-use super::model::{CaseResult, Finding, Verdict};
 use crate::error::InputError;
-use crate::scenario::yaml;
-use crate::source::read_text;
+use crate::input::read_text;
+use crate::input::yaml;
+use crate::model::{CaseResult, Finding, Verdict};
 use crate::spec::Rule;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -9,7 +9,7 @@ use super::service::{Ready, Startup};
 use super::tree::place;
 use super::types::Argv;
 use crate::error::InputError;
-use crate::scenario::yaml::Node;
+use crate::input::yaml::Node;
 
 /// What every rig can be asked for by name, so no command may be called so.
 const RESERVED: [&str; 8] =

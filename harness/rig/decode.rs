@@ -5,7 +5,7 @@ use serde::de::{self, DeserializeOwned, DeserializeSeed, IntoDeserializer, Visit
 
 use super::variables::Scope;
 use crate::error::InputError;
-use crate::scenario::yaml::{Content, Entry, Node};
+use crate::input::yaml::{Content, Entry, Node};
 
 pub fn decode<T: DeserializeOwned>(node: &Node, scope: Scope<'_>) -> Result<T, InputError> {
     Decoder { node, scope }.feed(std::marker::PhantomData)

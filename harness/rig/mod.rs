@@ -32,7 +32,7 @@ pub use spec::{DeviceSpec, Slot};
 pub use types::{Argv, Listen, Pattern, Secret, Span, WIFI_KEY_VARIABLE};
 
 use crate::error::{InputError, RigError};
-use crate::scenario::yaml::{self, Content};
+use crate::input::yaml::{self, Content};
 use check::Part;
 use decode::decode;
 use service::Service;
@@ -70,7 +70,7 @@ pub struct RunningRig {
 impl Rig {
     pub fn load(path: impl AsRef<Path>) -> Result<Rig, InputError> {
         let path = path.as_ref();
-        let text = crate::source::read_text(path)?;
+        let text = crate::input::read_text(path)?;
         let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
         Self::parse(&path.display().to_string().into(), &text, absolute.parent().unwrap_or(&absolute))
     }

@@ -1,7 +1,7 @@
 //! Finding the way in a rig file's YAML tree.
 
 use crate::error::Location;
-use crate::scenario::yaml::{Content, Entry, Node};
+use crate::input::yaml::{Content, Entry, Node};
 
 fn entry<'a>(node: &'a Node, key: &str) -> Option<&'a Entry> {
     node.entries("").ok()?.iter().find(|entry| entry.key == key)

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::Conduct;
-use crate::report::{CaseResult, Verdict};
+use super::RunControl;
+use crate::model::{CaseResult, Verdict};
 use crate::scenario::Case;
 
 #[derive(Clone)]
@@ -29,11 +29,11 @@ impl Attempts {
         self
     }
 
-    pub fn add(mut self, result: CaseResult, conduct: &Conduct) -> Next {
+    pub fn add(mut self, result: CaseResult, control: &RunControl) -> Next {
         let verdict = result.verdict;
         self.verdicts.push(verdict);
         let errors = self.verdicts.iter().filter(|verdict| **verdict == Verdict::Error).count() as u32;
-        if verdict == Verdict::Error && errors <= conduct.retries && !conduct.is_ending() {
+        if verdict == Verdict::Error && errors <= control.retries && !control.is_ending() {
             return Next::Again(self);
         }
         // A failure that was seen outweighs a later attempt that could not be judged.
@@ -44,9 +44,9 @@ impl Attempts {
             .filter(|worst| weight(worst.verdict) >= weight(verdict))
             .unwrap_or_else(|| Box::new(result));
         let judged = self.verdicts.len() as u32 - errors;
-        if judged < conduct.repeat
+        if judged < control.repeat
             && !matches!(verdict, Verdict::Error | Verdict::Skipped)
-            && !conduct.is_ending()
+            && !control.is_ending()
         {
             return Next::Again(Self { worst: Some(worst), ..self });
         }

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::access::{BrokerAccess, Login};
-use super::stage::{self, Setting, unplayed};
-use super::timing::Timing;
 use crate::broker::{Broker, Options};
 use crate::error::{InputError, RigError};
+use crate::exec::Timing;
+use crate::exec::{self, Setting, unplayed};
+use crate::exec::{BrokerAccess, Login};
 use crate::link::relay::{Filter, Relay};
 use crate::link::tls::ClientFiles;
 use crate::link::{Acceptor, Endpoint};
-use crate::report::{CaseResult, Subject, Verdict};
+use crate::model::{CaseResult, Subject, Verdict};
 use crate::rig::BrokerSpec;
 use crate::scenario::{Case, Facts};
 use crate::spec::Role;
@@ -168,7 +168,7 @@ impl BrokerSubject {
                 [Endpoint::tcp(relay.address()), Endpoint::websocket(relay.websocket_address())].map(Arc::new)
             });
             let (facts, broker) = (subject.facts.clone(), Some(&subject.access));
-            Ok(stage::play(
+            Ok(exec::play(
                 case,
                 Setting { subject: &self.name, facts, timing, broker, detour, seat: None, turn },
             )

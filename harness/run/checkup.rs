@@ -4,10 +4,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use super::broker::{BrokerSubject, Target};
-use super::{Site, Timing, Worker};
+use super::{BoardWorker, DeviceNetwork, Timing};
 use crate::device::Device;
 use crate::error::{Error, RigError};
-use crate::report::Subject;
+use crate::model::Subject;
 use crate::rig::{DeviceSpec, Settings};
 
 pub struct Checkup<'a> {
@@ -31,17 +31,17 @@ impl<'a> Checkup<'a> {
         (!self.broker.is_reference()).then(|| self.broker.subject())
     }
 
-    pub async fn site(&self, spec: &DeviceSpec) -> Result<Arc<Site>, Error> {
-        let mut site = Site::new(spec.clone(), self.broker.clone());
-        (site.listen, site.advertise) = (self.settings.listen, self.settings.advertise.clone());
-        site.timing = self.timing;
-        site.prepare().await?;
-        Ok(site.into())
+    pub async fn network(&self, spec: &DeviceSpec) -> Result<Arc<DeviceNetwork>, Error> {
+        let mut network = DeviceNetwork::new(spec.clone(), self.broker.clone());
+        (network.listen, network.advertise) = (self.settings.listen, self.settings.advertise.clone());
+        network.timing = self.timing;
+        network.prepare().await?;
+        Ok(network.into())
     }
 
     /// Has the device dial the harness, and closes it. Returns where it was heard.
-    pub async fn dial_in(site: Arc<Site>, device: Device) -> Result<SocketAddr, RigError> {
-        let worker = Worker::adopt(site, device).await?;
+    pub async fn dial_in(network: Arc<DeviceNetwork>, device: Device) -> Result<SocketAddr, RigError> {
+        let worker = BoardWorker::adopt(network, device).await?;
         let address = worker.address();
         worker.close().await;
         Ok(address)

@@ -1,53 +1,33 @@
-//! Schedules cases, runs their steps, and emits typed events.
+//! Selects and schedules cases, and emits typed events.
 
-mod access;
 mod attempts;
-mod boards;
+mod board_scheduler;
 mod broker;
+mod broker_scheduler;
 mod checkup;
-mod credentials;
-mod dns;
-mod door;
-mod errand;
+mod device_network;
 mod observe;
 mod request;
 mod select;
 mod session;
-mod site;
-mod stage;
-mod swarm;
-mod timing;
 mod worker;
 
-use std::sync::{OnceLock, mpsc};
+use std::sync::OnceLock;
 
 use tokio_util::sync::CancellationToken;
 
 pub use self::broker::BrokerSubject;
 pub use self::checkup::Checkup;
+pub use self::device_network::DeviceNetwork;
 pub use self::request::{Invocation, Request};
 pub use self::select::Selection;
 pub use self::session::execute;
-pub use self::site::Site;
-pub use self::timing::Timing;
-pub use self::worker::Worker;
-use crate::report::{CaseResult, Ending, RunEvent, Verdict};
-
-/// Where a run's events go. The default drops them.
-#[derive(Clone, Default)]
-pub struct Events(Option<mpsc::Sender<RunEvent>>);
-
-impl Events {
-    pub fn send(&self, event: RunEvent) {
-        // The recorder outlives the run, unless it has panicked, which `execute` reports.
-        if let Some(sender) = &self.0 {
-            let _ = sender.send(event);
-        }
-    }
-}
+pub use self::worker::BoardWorker;
+use crate::exec::Timing;
+use crate::model::{CaseResult, Ending, Events, RunEvent, Verdict};
 
 /// What all of a run's schedulers share.
-struct Conduct {
+struct RunControl {
     events: Events,
     timing: Timing,
     repeat: u32,
@@ -60,7 +40,7 @@ struct Conduct {
     abort: CancellationToken,
 }
 
-impl Conduct {
+impl RunControl {
     fn is_ending(&self) -> bool {
         self.ending.get().is_some()
     }

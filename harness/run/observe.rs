@@ -6,23 +6,23 @@ use std::time::Duration;
 use bytes::Bytes;
 use itertools::Itertools;
 
-use super::worker::Worker;
+use super::worker::BoardWorker;
 use crate::error::RigError;
-use crate::report::{CaseResult, Happening, Verdict};
+use crate::model::{CaseResult, Happening, Verdict};
 use crate::scenario::Suite;
 use crate::wire::{self, Body, Connect, Packet, Side, Value, Version, property};
 
 /// What it publishes before the stimulus is what it says on connecting; what it publishes after can be asked for.
 const BEFORE_STIMULUS: Duration = Duration::from_millis(1500);
 
-impl Worker {
+impl BoardWorker {
     async fn boot(&mut self, steps: &str) -> Result<CaseResult, RigError> {
         let limit = humantime::format_duration(self.device.board().boot_timeout());
         let text = format!(
             "{{ title: boot, subject: device, mode: release, mqtt: 3.1.1, steps: [device: connect, {{ broker: accept, within: {limit} }}, {steps}] }}"
         );
         let suite = Suite::from_text("boot", &text).map_err(|error| RigError::new(error.to_string()))?;
-        let result = self.play_unchecked(&suite.cases[0], self.site.timing, None).await?;
+        let result = self.play_unchecked(&suite.cases[0], self.network.timing, None).await?;
         if result.verdict == Verdict::Error {
             return Err(RigError::new(result.reason.unwrap_or_default()));
         }
@@ -42,7 +42,7 @@ impl Worker {
     }
 
     pub(super) async fn observe(&mut self) -> Result<(), RigError> {
-        let pause = self.site.timing.scaled(BEFORE_STIMULUS);
+        let pause = self.network.timing.scaled(BEFORE_STIMULUS);
         let result =
             self.boot(&format!("wait: {0}ms, device: publish, wait: {0}ms", pause.as_millis())).await?;
         let seen = packets(&result).collect_vec();

@@ -8,7 +8,8 @@ use sha2::{Digest, Sha256};
 use wildmatch::WildMatch;
 
 use crate::error::InputError;
-use crate::report::{Report, Shard};
+use crate::model::Shard;
+use crate::report::Report;
 use crate::scenario::{Case, Suite};
 use crate::spec::{Role, Rule, catalogue, monitor};
 use crate::wire::Version;

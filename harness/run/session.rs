@@ -6,15 +6,16 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::boards::Boards;
+use super::board_scheduler::BoardScheduler;
 use super::broker::{BrokerSubject, Target, reference_options};
+use super::broker_scheduler::BrokerScheduler;
+use super::device_network::DeviceNetwork;
 use super::request::{Invocation, Request, Subjects};
 use super::select::Selected;
-use super::site::Site;
-use super::swarm::Swarm;
-use super::{Conduct, Events, Timing};
+use super::{Events, RunControl, Timing};
 use crate::error::{Error, Exit, InputError, RigError};
-use crate::report::{Ending, Mode, Plan, Recorder, Report, RunEvent};
+use crate::model::{Ending, Mode, Plan, RunEvent};
+use crate::report::{Recorder, Report};
 use crate::rig::{self, BrokerSpec, DeviceSpec, Rig, RunningRig, Secret, Settings};
 use crate::scenario::Case;
 use crate::spec::Role;
@@ -162,8 +163,8 @@ impl Session<'_> {
         });
         let pacing = &self.request.pacing;
         let scale = pacing.time_scale.or(self.settings.timing.scale).unwrap_or(1.0);
-        let conduct = Arc::new(Conduct {
-            events: Events(Some(sender)),
+        let control = Arc::new(RunControl {
+            events: Events::to(sender),
             timing: Timing {
                 scale,
                 grace: self.settings.timing.grace.map(|span| span.0),
@@ -184,20 +185,20 @@ impl Session<'_> {
             }
         };
         let watch = async {
-            conduct.abandon(tokio::select! {
+            control.abandon(tokio::select! {
                 () = stop.cancelled() => Ending::Interrupted,
                 () = time_is_up => Ending::TimeLimit,
             });
             std::future::pending().await
         };
         let outcome = tokio::select! {
-            outcome = self.judge(scope, &conduct) => outcome,
+            outcome = self.judge(scope, &control) => outcome,
             never = watch => never,
         };
         if let Err(Error::Rig(error)) = &outcome {
-            conduct.events.send(RunEvent::RigFault(error.clone()));
+            control.events.send(RunEvent::RigFault(error.clone()));
         }
-        conduct.events.send(RunEvent::Ended(conduct.ending.get().copied().unwrap_or(Ending::Complete)));
+        control.events.send(RunEvent::Ended(control.ending.get().copied().unwrap_or(Ending::Complete)));
         if let Err(error @ Error::Input(_)) = outcome {
             return Err(error);
         }
@@ -219,11 +220,11 @@ impl Session<'_> {
         })
     }
 
-    async fn judge(&mut self, scope: Scope, conduct: &Arc<Conduct>) -> Result<(), Error> {
+    async fn judge(&mut self, scope: Scope, control: &Arc<RunControl>) -> Result<(), Error> {
         let [mut broker_cases, mut device_cases] = self.cases(scope);
-        let reached = conduct.abort.run_until_cancelled(self.reach(scope, conduct, device_cases.len())).await;
+        let reached = control.abort.run_until_cancelled(self.reach(scope, control, device_cases.len())).await;
         let Some(Ok((broker, boards))) = reached else {
-            conduct.events.send(self.plan(0, None));
+            control.events.send(self.plan(0, None));
             return reached.transpose().map(drop);
         };
         // A version that the subject does not speak is left out; only if it was asked for by name is it skipped.
@@ -244,54 +245,54 @@ impl Session<'_> {
                 versions = vec![cases[0].version];
             }
             cases.retain(|case| versions.contains(&case.version));
-            subjects.push(crate::report::Subject { mqtt: versions, ..subject });
+            subjects.push(crate::model::Subject { mqtt: versions, ..subject });
         }
         let forecast = boards.as_ref().and_then(|boards| boards.forecast(&device_cases));
-        conduct.events.send(self.plan(broker_cases.len() + device_cases.len(), forecast));
-        subjects.iter().for_each(|subject| conduct.events.send(RunEvent::Subject(subject.clone())));
+        control.events.send(self.plan(broker_cases.len() + device_cases.len(), forecast));
+        subjects.iter().for_each(|subject| control.events.send(RunEvent::Subject(subject.clone())));
 
         let owner = self
             .running
             .clone()
             .filter(|_| self.settings.broker.as_ref().is_some_and(|spec| spec.start.is_some()));
-        let swarm =
-            Swarm::new(broker, conduct.clone(), owner).run(broker_cases, self.request.subjects.disturbing);
+        let brokers = BrokerScheduler::new(broker, control.clone(), owner)
+            .run(broker_cases, self.request.subjects.disturbing);
         let devices = async {
             if let Some((boards, announced)) = boards.zip(subjects.pop()) {
                 boards.run(device_cases, announced).await;
             }
         };
-        tokio::join!(swarm, devices);
+        tokio::join!(brokers, devices);
         Ok(())
     }
 
     async fn reach(
         &mut self,
         scope: Scope,
-        conduct: &Arc<Conduct>,
+        control: &Arc<RunControl>,
         device_cases: usize,
-    ) -> Result<(Arc<BrokerSubject>, Option<Boards>), Error> {
+    ) -> Result<(Arc<BrokerSubject>, Option<BoardScheduler>), Error> {
         if let Some(rig) = self.rig.as_ref().filter(|_| self.running.is_none()) {
-            conduct.events.send(RunEvent::Progress("starting the rig".into()));
+            control.events.send(RunEvent::Progress("starting the rig".into()));
             let running = rig.start().await?;
             (self.settings, self.devices) = (running.settings.clone(), running.devices.clone());
             self.running = Some(Arc::new(Mutex::new(running)));
         }
         let broker = Arc::new(match self.target()? {
-            Some(target) => BrokerSubject::reach(target, conduct.timing, &self.settings.values).await?,
+            Some(target) => BrokerSubject::reach(target, control.timing, &self.settings.values).await?,
             None => BrokerSubject::reference().await?,
         });
         let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
-        let (given, events) = (&self.request.subjects, conduct.events.clone());
-        let mut site = Site::new(self.devices[kind].clone(), broker.clone());
-        site.options.firmware = given.firmware.clone();
-        site.options.lock_wait = self.request.pacing.lock_wait.unwrap_or(site.options.lock_wait);
-        site.options.progress = Arc::new(move |text| events.send(RunEvent::Progress(text.to_owned())));
-        site.listen = given.listen.or(self.settings.listen);
-        site.advertise = given.advertise.clone().or(self.settings.advertise.clone());
-        (site.values, site.timing, site.events) =
-            (self.settings.values.clone(), conduct.timing, conduct.events.clone());
-        site.prepare().await?;
-        Ok((broker, Some(Boards::open(site.into(), conduct.clone(), device_cases).await?)))
+        let (given, events) = (&self.request.subjects, control.events.clone());
+        let mut network = DeviceNetwork::new(self.devices[kind].clone(), broker.clone());
+        network.options.firmware = given.firmware.clone();
+        network.options.lock_wait = self.request.pacing.lock_wait.unwrap_or(network.options.lock_wait);
+        network.options.progress = Arc::new(move |text| events.send(RunEvent::Progress(text.to_owned())));
+        network.listen = given.listen.or(self.settings.listen);
+        network.advertise = given.advertise.clone().or(self.settings.advertise.clone());
+        (network.values, network.timing, network.events) =
+            (self.settings.values.clone(), control.timing, control.events.clone());
+        network.prepare().await?;
+        Ok((broker, Some(BoardScheduler::open(network.into(), control.clone(), device_cases).await?)))
     }
 }

@@ -11,7 +11,7 @@ use super::options::{settings, word};
 use super::scope::{Facts, NS_LENGTH, Scope};
 use super::template::Template;
 use crate::error::InputError;
-use crate::report::Mask;
+use crate::model::Mask;
 use crate::wire::{Value, Version};
 
 const MAX_CASES: usize = 100_000;

@@ -7,9 +7,9 @@ use super::options::truth;
 use super::scope::Scope;
 use super::step::{Step, StepReader, definitions, iterations, new_name};
 use super::template::{Template, by_version};
-use super::yaml::{self, Content, Node};
 use crate::error::{InputError, Location};
-use crate::report::Mode;
+use crate::input::yaml::{self, Content, Node};
+use crate::model::Mode;
 use crate::spec::Role;
 use crate::wire::{Value, Version};
 

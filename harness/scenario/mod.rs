@@ -16,7 +16,6 @@ mod suite;
 mod template;
 #[cfg(test)]
 mod tests;
-pub mod yaml;
 
 pub use case::Case;
 pub use draft::{Draft, Outgoing, build, parse_hex};

@@ -5,8 +5,8 @@ use super::expr::{Expr, is_true};
 use super::options::{self, Options};
 use super::scope::Scope;
 use super::template::Template;
-use super::yaml::{Content, Entry, Node};
 use crate::error::{InputError, Location};
+use crate::input::yaml::{Content, Entry, Node};
 use crate::spec::{Role, Rule};
 use crate::wire::{Value, Version};
 

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::case::Case;
 use super::file::parse_file;
 use crate::error::{InputError, Location};
-use crate::source::read_text;
+use crate::input::read_text;
 
 static BUILT_IN: [(&str, Dir); 2] = [
     ("broker", include_dir!("$CARGO_MANIFEST_DIR/scenarios/broker")),

@@ -5,8 +5,8 @@ use indexmap::IndexMap;
 use super::expr::Expr;
 use super::generate;
 use super::scope::Scope;
-use super::yaml::{Content, Entry, Node};
 use crate::error::{InputError, Location};
+use crate::input::yaml::{Content, Entry, Node};
 use crate::wire::{Value, Version};
 
 #[derive(Clone, Debug)]

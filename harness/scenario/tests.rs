@@ -1,6 +1,7 @@
 use rstest::rstest;
 
 use super::*;
+use crate::input::yaml;
 use crate::wire::{Value, Version};
 
 fn value(yaml: &str, version: Version) -> Value {

@@ -12,8 +12,8 @@ use itertools::Itertools;
 use self::repl::Repl;
 use super::Raw;
 use crate::error::RigError;
+use crate::input::read_text;
 use crate::rig::{Board, Kind, WIFI_KEY_VARIABLE};
-use crate::source::read_text;
 
 const LOADER: &str = include_str!("../../../firmware/micropython/agent/hil_loader.py");
 /// In the order in which they import each other.

@@ -8,8 +8,8 @@ use probe_rs::{Permissions, Session, Target};
 
 use super::causes;
 use crate::error::{InputError, RigError};
+use crate::input;
 use crate::rig::Probe;
-use crate::source;
 
 pub fn attach(settings: &Probe) -> Result<Session, RigError> {
     let mut registry = Registry::from_builtin_families();
@@ -47,7 +47,7 @@ pub fn attach(settings: &Probe) -> Result<Session, RigError> {
 
 fn find_chip(settings: &Probe, registry: &mut Registry) -> Result<Target, RigError> {
     if let Some(file) = &settings.target_file {
-        let text = source::read_text(file).map_err(|error| error.message);
+        let text = input::read_text(file).map_err(|error| error.message);
         let added =
             text.and_then(|text| registry.add_target_family_from_yaml(&text).map_err(|it| causes(&it)));
         added.map_err(|why| {

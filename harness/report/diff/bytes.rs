@@ -5,8 +5,8 @@ use itertools::{EitherOrBoth, Itertools};
 use serde::Serialize;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 
+use crate::model::{CaseResult, Mask, Mode};
 use crate::report::document::Report;
-use crate::report::model::{CaseResult, Mask, Mode};
 use crate::report::profile::Profile;
 use crate::report::traffic::{self, Json, Shape, Stream};
 use crate::wire::Version;

@@ -13,11 +13,11 @@ use self::bytes::ByteChange;
 use super::args::CompareArgs;
 use super::causes::{self, Cause, faults};
 use super::document::Report;
-use super::model::{CaseResult, Finding, Verdict};
 use super::overview::{self, Facts, Headline, Notice};
 use super::statements::Standing;
 use super::text::{counted, moment, some_of};
 use crate::error::Exit;
+use crate::model::{CaseResult, Finding, Verdict};
 use crate::spec::Role;
 
 #[derive(Debug, Serialize)]

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::Diff;
-use crate::report::model::Verdict;
+use crate::model::Verdict;
 use crate::report::terminal::{self, BOLD, DIM, Verbosity, list, one_line, paint, style};
 use crate::report::text::{printable, some_of};
 

@@ -8,11 +8,11 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::model::{CaseResult, Verdict};
+use crate::model::{Closing, Frame, Happening};
 use crate::report::causes::faults;
 use crate::report::document::Report;
-use crate::report::model::{CaseResult, Verdict};
 use crate::report::text::{printable, shell_line};
-use crate::report::timeline::{Closing, Frame, Happening};
 use crate::spec::Role;
 use crate::wire::{self, Side, Version};
 
@@ -73,7 +73,7 @@ struct Finding {
     verdict: Verdict,
     /// Its rules, symptom, expected, seen and waiver.
     about: [Text; 5],
-    evidence: Option<crate::report::model::Evidence>,
+    evidence: Option<crate::model::Evidence>,
 }
 
 pub fn data(report: &Report) -> String {

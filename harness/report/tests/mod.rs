@@ -10,6 +10,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::error::Exit;
+use crate::model::*;
 use crate::spec::{Role, Rule};
 use crate::wire::{Kind, Packet, Side, Value, Version};
 

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use mqtt_hil::report::{Outcome, Report, Verdict};
+use mqtt_hil::model::Verdict;
+use mqtt_hil::report::{Outcome, Report};
 use serde_json::Value;
 
 use super::{Desk, assert_says, fixture};

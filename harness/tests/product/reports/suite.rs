@@ -3,7 +3,8 @@
 use std::panic::catch_unwind;
 use std::path::Path;
 
-use mqtt_hil::report::{Verdict, snapshot};
+use mqtt_hil::model::Verdict;
+use mqtt_hil::report::snapshot;
 use rstest::rstest;
 
 use super::{Desk, fixture};

@@ -12,7 +12,7 @@ use super::outcome::{Miss, Observed, Outcome, Stop};
 use super::peer::{Peer, Seen};
 use crate::error::RigError;
 use crate::link::Link;
-use crate::report::{Closing, Connection, Happening};
+use crate::model::{Closing, Connection, Happening};
 use crate::scenario::action::Part;
 use crate::scenario::{Draft, Matcher, Pattern};
 use crate::spec::Role;

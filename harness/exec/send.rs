@@ -7,7 +7,7 @@ use bytes::Bytes;
 use super::Stage;
 use super::outcome::{Miss, Observed, Outcome, Stop};
 use crate::link::Pace;
-use crate::report::{Closing, Frame, Happening};
+use crate::model::{Closing, Frame, Happening};
 use crate::scenario::action::{Fault, Part};
 use crate::scenario::{Draft, Outgoing, Split};
 use crate::wire::{self, Kind, Packet, Side, Value};

@@ -11,10 +11,9 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 use wildmatch::WildMatch;
 
-use super::Events;
+use super::bind_narrow;
 use crate::error::RigError;
-use crate::link::bind_narrow;
-use crate::report::RunEvent;
+use crate::model::{Events, RunEvent};
 use crate::wire::{self, Version, quoted};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(10);
@@ -23,19 +22,19 @@ const MAX_LOGGED_STRANGERS: usize = 20;
 
 /// What tells a board's connections from others. With neither, it takes whatever comes.
 #[derive(Clone, Default)]
-pub struct Sign {
+pub struct DeviceSignature {
     pub peer: Option<IpAddr>,
     pub client_id: Option<String>,
 }
 
 struct Shared {
-    routes: Mutex<Vec<(Sign, mpsc::Sender<TcpStream>)>>,
+    routes: Mutex<Vec<(DeviceSignature, mpsc::Sender<TcpStream>)>>,
     strangers: Mutex<HashSet<String>>,
     events: Events,
 }
 
 /// It stops listening when dropped.
-pub struct Door {
+pub struct DeviceListener {
     pub address: SocketAddr,
     shared: Arc<Shared>,
     _task: AbortOnDropHandle<()>,
@@ -46,7 +45,7 @@ pub fn turn_away(tcp: TcpStream) {
     let _ = socket2::SockRef::from(&tcp).set_linger(Some(Duration::ZERO));
 }
 
-impl Door {
+impl DeviceListener {
     pub fn open(address: SocketAddr, events: Events) -> Result<Self, RigError> {
         let cannot = |error| {
             let cure = "give --listen an address of this machine, and a port that nothing else (such as a broker) is using";
@@ -63,11 +62,11 @@ impl Door {
     }
 
     /// The connections that bear this sign, for as long as the receiver is kept.
-    pub fn route(&self, sign: Sign) -> mpsc::Receiver<TcpStream> {
+    pub fn route(&self, signature: DeviceSignature) -> mpsc::Receiver<TcpStream> {
         let (sender, callers) = mpsc::channel(16);
         let mut routes = self.shared.routes.lock().unwrap_or_else(PoisonError::into_inner);
         routes.retain(|(_, sender)| !sender.is_closed());
-        routes.push((sign, sender));
+        routes.push((signature, sender));
         callers
     }
 }
@@ -82,8 +81,10 @@ impl Shared {
             };
             let from = from.ip().to_canonical();
             let mut routes = self.routes.lock().unwrap_or_else(PoisonError::into_inner).clone();
-            routes.retain(|(sign, sender)| sign.peer.is_none_or(|peer| peer == from) && !sender.is_closed());
-            if routes.iter().all(|(sign, _)| sign.client_id.is_none()) {
+            routes.retain(|(signature, sender)| {
+                signature.peer.is_none_or(|peer| peer == from) && !sender.is_closed()
+            });
+            if routes.iter().all(|(signature, _)| signature.client_id.is_none()) {
                 self.hand_over(tcp, routes.first().map(|(_, sender)| sender), format!("from {from}"));
             } else if let Ok(place) = unidentified.clone().try_acquire_owned() {
                 let shared = self.clone();
@@ -91,12 +92,13 @@ impl Shared {
                     let client_id =
                         tokio::time::timeout(CONNECT_WITHIN, peek_client_id(&tcp)).await.ok().flatten();
                     let name = client_id.as_ref().map(|id| String::from_utf8_lossy(id));
-                    let bears = |sign: &Sign| {
-                        sign.client_id.as_ref().is_none_or(|own| {
+                    let bears = |signature: &DeviceSignature| {
+                        signature.client_id.as_ref().is_none_or(|own| {
                             name.as_ref().is_some_and(|name| WildMatch::new(own).matches(name))
                         })
                     };
-                    let route = routes.iter().find(|(sign, _)| bears(sign)).map(|(_, sender)| sender);
+                    let route =
+                        routes.iter().find(|(signature, _)| bears(signature)).map(|(_, sender)| sender);
                     let who = client_id
                         .as_ref()
                         .map_or("no CONNECT".to_owned(), |id| format!("client id {}", quoted(id)));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::sync::Semaphore;
 
-use super::errand::Errand;
+use super::control_client::ControlClient;
 use crate::error::RigError;
 use crate::link::Endpoint;
 use crate::scenario::{Draft, Facts};
@@ -57,7 +57,7 @@ impl BrokerAccess {
         version: Version,
         client_id: Option<Bytes>,
         login: Option<&Login>,
-    ) -> io::Result<(Errand, Packet)> {
+    ) -> io::Result<(ControlClient, Packet)> {
         let client_id =
             client_id.unwrap_or_else(|| format!("mqtthil{:012x}", fastrand::u64(..1 << 48)).into());
         let draft = Draft::plain(Kind::Connect).with("client_id", client_id);
@@ -66,18 +66,18 @@ impl BrokerAccess {
             .build(version)
             .map_err(io::Error::other)?;
         let _place = self.gate.acquire().await;
-        let mut errand = Errand::dial(&self.endpoint, version, self.patience).await?;
-        let connack = errand.ask(&connect, Kind::Connack).await?;
-        Ok((errand, connack))
+        let mut client = ControlClient::dial(&self.endpoint, version, self.patience).await?;
+        let connack = client.ask(&connect, Kind::Connack).await?;
+        Ok((client, connack))
     }
 
-    pub async fn connect(&self, version: Version) -> io::Result<Errand> {
+    pub async fn connect(&self, version: Version) -> io::Result<ControlClient> {
         Ok(self.connect_as(version, None, self.login.as_ref()).await?.0)
     }
 
     async fn accepts(&self, version: Version, login: Option<&Login>) -> bool {
-        let Ok((errand, connack)) = self.connect_as(version, None, login).await else { return false };
-        errand.leave().await;
+        let Ok((client, connack)) = self.connect_as(version, None, login).await else { return false };
+        client.leave().await;
         connack.code == Some(0)
     }
 
@@ -86,10 +86,10 @@ impl BrokerAccess {
         let (mut versions, mut announced, mut refusal) = (Vec::new(), Value::map([]), String::new());
         for version in Version::ALL {
             let why = match self.connect_as(version, None, self.login.as_ref()).await {
-                Ok((errand, connack)) if connack.code == Some(0) => {
+                Ok((client, connack)) if connack.code == Some(0) => {
                     versions.push(version);
                     announced = connack.get("properties");
-                    errand.leave().await;
+                    client.leave().await;
                     continue;
                 }
                 Ok((_, connack)) => format!(
@@ -144,8 +144,8 @@ impl BrokerAccess {
             !text.is_empty() && str::from_utf8(text).is_ok_and(|text| !text.contains(char::is_control))
         };
         for client_id in sessions.into_iter().filter(well_formed) {
-            if let Ok((errand, _)) = self.connect_as(version, Some(client_id), self.login.as_ref()).await {
-                errand.leave().await;
+            if let Ok((client, _)) = self.connect_as(version, Some(client_id), self.login.as_ref()).await {
+                client.leave().await;
             }
         }
         let mut topics = retained
@@ -153,16 +153,16 @@ impl BrokerAccess {
             .filter(|topic| well_formed(topic) && !topic.iter().any(|byte| b"+#".contains(byte)))
             .peekable();
         if topics.peek().is_some()
-            && let Ok(mut errand) = self.connect(version).await
+            && let Ok(mut client) = self.connect(version).await
         {
             for topic in topics {
                 let erase = Draft::plain(Kind::Publish).with("topic", topic).with("retain", true);
                 if let Ok(erase) = erase.build(version) {
-                    let _ = errand.send(&erase).await;
+                    let _ = client.send(&erase).await;
                 }
             }
-            let _ = errand.ping().await;
-            errand.leave().await;
+            let _ = client.ping().await;
+            client.leave().await;
         }
     }
 }

@@ -9,13 +9,13 @@ use itertools::Itertools;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
 
-use super::Conduct;
+use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::broker::BrokerSubject;
-use super::errand::Errand;
-use super::stage::{unplayed, void};
 use crate::error::RigError;
-use crate::report::{CaseResult, Finding, Judge, RunEvent, Verdict};
+use crate::exec::ControlClient;
+use crate::exec::{unplayed, void};
+use crate::model::{CaseResult, Finding, Judge, RunEvent, Verdict};
 use crate::rig::RunningRig;
 use crate::scenario::Case;
 
@@ -27,14 +27,14 @@ const MAX_DEATHS: usize = 200;
 /// For a broker that something else, such as systemd, starts again.
 const RETURN_WITHIN: Duration = Duration::from_secs(3);
 
-pub struct Swarm {
+pub struct BrokerScheduler {
     subject: Arc<BrokerSubject>,
-    conduct: Arc<Conduct>,
+    control: Arc<RunControl>,
     /// Present if the rig started the broker, and so can start it again.
     owner: Option<Arc<Mutex<RunningRig>>>,
     /// A connection of the harness's own. A result counts once a later ping on it has been answered, since to a
     /// case that expects a close, a crash looks like a pass.
-    sentinel: Option<Errand>,
+    sentinel: Option<ControlClient>,
 }
 
 /// The cases that were running when the broker died, and those that had not begun.
@@ -43,18 +43,18 @@ struct Death {
     unstarted: Vec<Attempts>,
 }
 
-impl Swarm {
+impl BrokerScheduler {
     pub fn new(
         subject: Arc<BrokerSubject>,
-        conduct: Arc<Conduct>,
+        control: Arc<RunControl>,
         owner: Option<Arc<Mutex<RunningRig>>>,
     ) -> Self {
-        Self { subject, conduct, owner, sentinel: None }
+        Self { subject, control, owner, sentinel: None }
     }
 
     /// An abort ends it at once, whatever it is waiting for.
     pub async fn run(self, cases: Vec<Case>, may_disturb: bool) {
-        self.conduct.abort.clone().run_until_cancelled(self.run_all(cases, may_disturb)).await;
+        self.control.abort.clone().run_until_cancelled(self.run_all(cases, may_disturb)).await;
     }
 
     async fn run_all(mut self, cases: Vec<Case>, may_disturb: bool) {
@@ -84,7 +84,7 @@ impl Swarm {
             let revived = self.revive().await;
             batches.push(unstarted);
             if suspects.len() == 1 && (confirms || revived.is_err()) {
-                self.conduct.finish(convicted(suspects.remove(0).1));
+                self.control.finish(convicted(suspects.remove(0).1));
             }
             match revived {
                 Ok(()) if deaths > MAX_DEATHS => {
@@ -101,21 +101,21 @@ impl Swarm {
     }
 
     fn skip(&self, case: &Case, reason: String) {
-        self.conduct.finish(unplayed(case, &self.subject.name, Verdict::Skipped, reason));
+        self.control.finish(unplayed(case, &self.subject.name, Verdict::Skipped, reason));
     }
 
     async fn run_batch(&mut self, mut queue: VecDeque<Attempts>) -> Option<Death> {
         let turns = Arc::new(Semaphore::new(MAX_WORKING_CASES));
-        let (mut running, most) = (JoinSet::new(), self.conduct.jobs.unwrap_or(MAX_OPEN_CASES));
+        let (mut running, most) = (JoinSet::new(), self.control.jobs.unwrap_or(MAX_OPEN_CASES));
         loop {
-            let may_begin = !queue.is_empty() && running.len() < most && !self.conduct.is_ending();
+            let may_begin = !queue.is_empty() && running.len() < most && !self.control.is_ending();
             if !may_begin && running.is_empty() {
                 return None;
             }
             let first = tokio::select! {
                 biased;
                 Ok(turn) = turns.clone().acquire_owned(), if may_begin => {
-                    let (attempts, subject, timing) = (queue.pop_front()?, self.subject.clone(), self.conduct.timing);
+                    let (attempts, subject, timing) = (queue.pop_front()?, self.subject.clone(), self.control.timing);
                     running.spawn(async move {
                         let result = subject.play(&attempts.case, timing, None, Some(turn)).await;
                         (attempts, result)
@@ -139,9 +139,9 @@ impl Swarm {
                 });
             }
             for (attempts, result) in finished {
-                match attempts.add(result, &self.conduct) {
+                match attempts.add(result, &self.control) {
                     Next::Again(attempts) => queue.push_front(attempts),
-                    Next::Done(result) => self.conduct.finish(*result),
+                    Next::Done(result) => self.control.finish(*result),
                 }
             }
         }
@@ -161,11 +161,11 @@ impl Swarm {
     }
 
     async fn revive(&mut self) -> Result<(), RigError> {
-        self.conduct.events.send(RunEvent::Note("the broker died during the run".into()));
+        self.control.events.send(RunEvent::Note("the broker died during the run".into()));
         if let Some(owner) = &self.owner {
             owner.lock().await.restart_broker().await?;
         }
-        let deadline = Instant::now() + self.conduct.timing.scaled(RETURN_WITHIN);
+        let deadline = Instant::now() + self.control.timing.scaled(RETURN_WITHIN);
         while !self.is_alive().await {
             if Instant::now() >= deadline {
                 let cure = "to find the case that kills it, let a rig start the broker (`broker.start`), or run with --jobs 1";
@@ -180,10 +180,10 @@ impl Swarm {
         let unjudged = !suspects.is_empty() || batches.iter().any(|batch| !batch.is_empty());
         for (_, mut result) in suspects {
             void(&mut result, "the broker died while this case and others were running".into());
-            self.conduct.finish(result);
+            self.control.finish(result);
         }
         for attempts in batches.into_iter().flatten() {
-            self.conduct.finish(unplayed(
+            self.control.finish(unplayed(
                 &attempts.case,
                 &self.subject.name,
                 Verdict::Error,
@@ -191,7 +191,7 @@ impl Swarm {
             ));
         }
         if unjudged {
-            self.conduct.events.send(RunEvent::RigFault(error));
+            self.control.events.send(RunEvent::RigFault(error));
         }
     }
 }

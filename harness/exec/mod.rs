@@ -13,7 +13,9 @@ macro_rules! patiently {
 
 mod answer;
 mod arguments;
+mod broker_access;
 mod client;
+mod control_client;
 mod drive;
 mod expect;
 mod facing;
@@ -29,6 +31,7 @@ mod reject;
 mod send;
 mod steps;
 mod teardown;
+mod timing;
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -37,18 +40,19 @@ use std::time::{Duration, Instant};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::broker_access::{BrokerAccess, Login};
+pub use self::control_client::ControlClient;
+pub use self::drive::AttachedDevice;
 use self::drive::Driven;
-pub use self::drive::Seat;
 pub use self::outcome::void;
 use self::outcome::{Observed, Stop};
 use self::peer::Peer;
 use self::record::Record;
 use self::steps::Current;
 use self::teardown::Litter;
-use super::access::BrokerAccess;
-use super::timing::Timing;
+pub use self::timing::Timing;
 use crate::link::{Arrival, Endpoint};
-use crate::report::{CaseResult, Verdict};
+use crate::model::{CaseResult, Verdict};
 use crate::scenario::{Case, Facts, NS_LENGTH, Scope};
 use crate::spec::Rule;
 use crate::wire::Value;
@@ -62,7 +66,7 @@ pub struct Setting<'a> {
     pub broker: Option<&'a BrokerAccess>,
     /// Where clients dial instead, plain and by WebSocket, when a relay stands before the broker.
     pub detour: Option<[Arc<Endpoint>; 2]>,
-    pub seat: Option<Seat<'a>>,
+    pub seat: Option<AttachedDevice<'a>>,
     /// A place among the cases that are at work. It is given up when the case begins to wait for time to pass.
     pub turn: Option<OwnedSemaphorePermit>,
 }

@@ -6,7 +6,7 @@ use super::Stage;
 use super::outcome::{Miss, Observed, Outcome, Stop};
 use super::peer::Seen;
 use crate::error::Location;
-use crate::report::{Happening, Verdict};
+use crate::model::{Happening, Verdict};
 use crate::scenario::action::{Action, Part};
 use crate::scenario::{
     Assertion, Case, Matcher, Mismatch, Options, Step, StepBody, duration, is_true, iterations,

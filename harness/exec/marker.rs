@@ -8,7 +8,7 @@ use super::Stage;
 use super::expect::unwanted;
 use super::outcome::{Observed, Outcome, Stop};
 use super::peer::Seen;
-use crate::report::Verdict;
+use crate::model::Verdict;
 use crate::scenario::action::Part;
 use crate::scenario::expectation::Marker;
 use crate::scenario::{Draft, Pattern};
@@ -142,7 +142,11 @@ impl Stage<'_> {
         if works {
             Ok(())
         } else {
-            Err(Stop::Missed(self.absence(id, "sign of life", "the device to go on serving the connection")))
+            Err(Stop::Missed(self.absence(
+                id,
+                "signature of life",
+                "the device to go on serving the connection",
+            )))
         }
     }
 

@@ -13,7 +13,7 @@ use super::peer::{Ending, Seen};
 use crate::device::DeviceEvent;
 use crate::error::RigError;
 use crate::link::{Arrival, Signal};
-use crate::report::{Closing, Evidence, Finding, Frame, Happening, Judge, Verdict};
+use crate::model::{Closing, Evidence, Finding, Frame, Happening, Judge, Verdict};
 use crate::spec::monitor::{Monitor, Violation};
 use crate::spec::{Level, Rule};
 use crate::wire::{self, FrameError, Kind, Side, Version};

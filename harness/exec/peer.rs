@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 
 use crate::link::{Handshake, Link};
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::spec::Rule;
 use crate::spec::monitor::Monitor;
 use crate::wire::{Framer, Kind, Packet, Side, Value, Version};

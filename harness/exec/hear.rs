@@ -6,7 +6,7 @@ use super::Stage;
 use super::arguments::{Arguments, value_of};
 use super::outcome::{Miss, Observed, Outcome, Stop};
 use crate::device::DeviceEvent;
-use crate::report::Happening;
+use crate::model::Happening;
 use crate::scenario::expectation::DeviceExpectation;
 use crate::scenario::{Mismatch, Pattern};
 use crate::wire::Value;

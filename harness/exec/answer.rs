@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::Stage;
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::wire::{Body, Kind, Packet, Side, Version};
 
 /// The answer that grants or accepts all that the packet asks.

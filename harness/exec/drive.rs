@@ -15,9 +15,9 @@ use super::peer::Manner;
 use crate::device::Device;
 use crate::error::RigError;
 use crate::link::Acceptor;
-use crate::report::{Closing, Happening};
+use crate::link::credentials::{Credentials, SERVER_NAME};
+use crate::model::{Closing, Happening};
 use crate::rig::{Boot, Stimulus};
-use crate::run::credentials::{Credentials, SERVER_NAME};
 use crate::scenario::Draft;
 use crate::scenario::action::{DeviceAction, TlsSettings};
 use crate::wire::{Kind, Value};
@@ -28,7 +28,7 @@ const PICTURE_TIME: Duration = Duration::from_secs(10);
 const TIME_PER_PUBLISH: Duration = Duration::from_millis(50);
 
 /// A device that is ready for a case, and the way in which it reaches the harness.
-pub struct Seat<'a> {
+pub struct AttachedDevice<'a> {
     pub device: &'a mut Device,
     pub callers: &'a mut mpsc::Receiver<TcpStream>,
     /// What the agent is told to dial.
@@ -77,8 +77,8 @@ pub struct Driven<'a> {
 }
 
 impl<'a> Driven<'a> {
-    pub fn new(seat: Seat<'a>) -> Self {
-        let Seat { device, callers, host, port, credentials } = seat;
+    pub fn new(seat: AttachedDevice<'a>) -> Self {
+        let AttachedDevice { device, callers, host, port, credentials } = seat;
         let (release, settings) = (device.hello().is_none(), device.board().release.as_ref());
         let boot = settings.and_then(|settings| settings.start.as_ref());
         let restartable = release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait);
@@ -245,7 +245,7 @@ impl<'a> Stage<'a> {
         }
         let recovered = interrupted && self.wait_for(self.patient_deadline(), is_free).await?.is_some();
         match hang {
-            Some(hang) if recovered => self.find(crate::report::Verdict::Fail, Vec::new(), hang),
+            Some(hang) if recovered => self.find(crate::model::Verdict::Fail, Vec::new(), hang),
             Some(hang) => return Err(Stop::Broke(hang)),
             None if recovered => {}
             None => return Err(Stop::Skip("the client blocks in a call, and cannot be interrupted".into())),
@@ -317,7 +317,7 @@ impl<'a> Stage<'a> {
                 outcome = device.halt().await;
             }
             while let Ok(tcp) = driven.callers.try_recv() {
-                crate::run::door::turn_away(tcp);
+                crate::link::listener::turn_away(tcp);
             }
             driven.stale = driven.release && !stoppable;
             (driven.calls, driven.stored_tls) = Default::default();

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use crate::report::{CaseResult, Connection, Event, Finding, Happening, Normalise, Verdict};
+use crate::model::{CaseResult, Connection, Event, Finding, Happening, Normalise, Verdict};
 use crate::scenario::Case;
 use crate::spec::Rule;
 

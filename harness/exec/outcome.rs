@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::Stage;
 use super::peer::Seen;
 use crate::error::{InputError, RigError};
-use crate::report::{CaseResult, Evidence, Finding, Judge, Verdict};
+use crate::model::{CaseResult, Evidence, Finding, Judge, Verdict};
 use crate::scenario::Mismatch;
 use crate::spec::Rule;
 use crate::wire::{self, Value};

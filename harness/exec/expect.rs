@@ -4,7 +4,7 @@ use super::Stage;
 use super::answer::acknowledgement;
 use super::outcome::{Miss, Observed, Outcome, Stop};
 use super::peer::{Ending, Seen};
-use crate::report::Closing;
+use crate::model::Closing;
 use crate::scenario::Pattern;
 use crate::scenario::action::Part;
 use crate::scenario::expectation::{Expectation, Receipt, Until};

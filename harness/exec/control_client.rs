@@ -9,14 +9,14 @@ use tokio::time::timeout;
 use crate::link::{Endpoint, Stream};
 use crate::wire::{self, Framer, Kind, Packet, Version};
 
-pub struct Errand {
+pub struct ControlClient {
     stream: Box<dyn Stream>,
     framer: Framer,
     version: Version,
     patience: Duration,
 }
 
-impl Errand {
+impl ControlClient {
     pub async fn dial(endpoint: &Endpoint, version: Version, patience: Duration) -> io::Result<Self> {
         let transport = timeout(patience, endpoint.dial()).await??;
         Ok(Self { stream: transport.stream, framer: Framer::new(1 << 20), version, patience })

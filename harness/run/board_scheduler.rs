@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-use super::Conduct;
+use super::RunControl;
 use super::attempts::{Attempts, Next};
-use super::site::Site;
-use super::stage::unplayed;
-use super::worker::Worker;
+use super::device_network::DeviceNetwork;
+use super::worker::BoardWorker;
 use crate::error::RigError;
-use crate::report::{CaseResult, RunEvent, Subject, Verdict};
+use crate::exec::unplayed;
+use crate::model::{CaseResult, RunEvent, Subject, Verdict};
 use crate::scenario::{Case, Facts};
 use crate::wire::{Value, Version};
 
@@ -21,16 +21,16 @@ use crate::wire::{Value, Version};
 const RELEASE_OVERHEAD: Duration = Duration::from_secs(2);
 
 enum News {
-    Opened(Result<Worker, RigError>),
+    Opened(Result<BoardWorker, RigError>),
     /// With no result if the run was abandoned.
-    Played(Worker, Attempts, Option<Result<Box<CaseResult>, RigError>>),
+    Played(BoardWorker, Attempts, Option<Result<Box<CaseResult>, RigError>>),
 }
 
-pub struct Boards {
-    conduct: Arc<Conduct>,
+pub struct BoardScheduler {
+    control: Arc<RunControl>,
     pub subject: Subject,
     judged_versions: Vec<Version>,
-    idle: Vec<Worker>,
+    idle: Vec<BoardWorker>,
     tasks: JoinSet<News>,
     playing: usize,
 }
@@ -39,24 +39,29 @@ fn reported<T>(joined: Result<T, tokio::task::JoinError>) -> T {
     joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
-impl Boards {
+impl BoardScheduler {
     /// Returns as soon as one board is ready. The others join when they are.
-    pub async fn open(site: Arc<Site>, conduct: Arc<Conduct>, cases: usize) -> Result<Self, RigError> {
+    pub async fn open(
+        network: Arc<DeviceNetwork>,
+        control: Arc<RunControl>,
+        cases: usize,
+    ) -> Result<Self, RigError> {
         let mut tasks = JoinSet::new();
-        let wanted = if site.spec.board().is_hosted() { cases * conduct.repeat as usize } else { usize::MAX };
-        for _ in 0..site.spec.instances().min(wanted).min(conduct.jobs.unwrap_or(usize::MAX)).max(1) {
-            let site = site.clone();
-            tasks.spawn(async move { News::Opened(Worker::open(site).await) });
+        let wanted =
+            if network.spec.board().is_hosted() { cases * control.repeat as usize } else { usize::MAX };
+        for _ in 0..network.spec.instances().min(wanted).min(control.jobs.unwrap_or(usize::MAX)).max(1) {
+            let network = network.clone();
+            tasks.spawn(async move { News::Opened(BoardWorker::open(network).await) });
         }
         let mut failures = Vec::new();
         while let Some(News::Opened(opened)) = tasks.join_next().await.map(reported) {
             match opened {
                 Ok(worker) => {
                     failures.iter().for_each(|error| {
-                        conduct.events.send(RunEvent::Note(format!("a board is left out: {error}")))
+                        control.events.send(RunEvent::Note(format!("a board is left out: {error}")))
                     });
                     return Ok(Self {
-                        conduct,
+                        control,
                         subject: worker.subject.clone(),
                         judged_versions: Vec::new(),
                         idle: vec![worker],
@@ -72,7 +77,7 @@ impl Boards {
 
     /// For a shipped image, whose own timers set the pace.
     pub fn forecast(&self, cases: &[Case]) -> Option<Duration> {
-        let worker = self.idle.first().filter(|worker| worker.site.is_release())?;
+        let worker = self.idle.first().filter(|worker| worker.network.is_release())?;
         let facts = &worker.facts;
         let runs = |case: &&Case| {
             let needs = case.scope("", facts.clone()).and_then(|scope| case.needs(&scope));
@@ -91,7 +96,7 @@ impl Boards {
         };
         let total: Duration =
             cases.iter().filter(runs).map(|case| waits(case) + worker.boot_time + RELEASE_OVERHEAD).sum();
-        Some(total * self.conduct.repeat / (1 + self.tasks.len() as u32))
+        Some(total * self.control.repeat / (1 + self.tasks.len() as u32))
     }
 
     /// `announced` is the subject as the report has it, with only the versions that are judged.
@@ -104,12 +109,12 @@ impl Boards {
             cases.into_iter().partition(|case| self.subject.mqtt.contains(&case.version));
         for case in foreign {
             let reason = format!("the device does not speak MQTT {}", case.version);
-            self.conduct.finish(unplayed(&case, &self.subject.name, Verdict::Skipped, reason));
+            self.control.finish(unplayed(&case, &self.subject.name, Verdict::Skipped, reason));
         }
         let mut queue: VecDeque<Attempts> = spoken.into_iter().map(Attempts::new).collect();
         let mut last_loss = None;
         loop {
-            if self.conduct.is_ending() {
+            if self.control.is_ending() {
                 queue.clear();
             }
             while !self.idle.is_empty()
@@ -122,21 +127,21 @@ impl Boards {
             }
             let news = tokio::select! {
                 news = self.tasks.join_next() => news,
-                () = self.conduct.abort.cancelled(), if self.playing == 0 => break,
+                () = self.control.abort.cancelled(), if self.playing == 0 => break,
             };
             match news.map(reported) {
                 Some(news) => last_loss = self.take(news, &mut queue).await.err().or(last_loss),
                 None => {
                     let error = last_loss.unwrap_or_else(|| RigError::new("no board is left"));
                     for attempts in queue {
-                        self.conduct.finish(unplayed(
+                        self.control.finish(unplayed(
                             &attempts.case,
                             &self.subject.name,
                             Verdict::Error,
                             "no board is left to run it",
                         ));
                     }
-                    self.conduct.events.send(RunEvent::RigFault(error));
+                    self.control.events.send(RunEvent::RigFault(error));
                     break;
                 }
             }
@@ -151,15 +156,15 @@ impl Boards {
                 self.idle.push(worker);
             }
         }
-        futures_util::future::join_all(self.idle.into_iter().map(Worker::close)).await;
+        futures_util::future::join_all(self.idle.into_iter().map(BoardWorker::close)).await;
     }
 
     fn begin(&mut self, attempts: Attempts) {
-        let (Some(mut worker), conduct) = (self.idle.pop(), self.conduct.clone()) else { return };
+        let (Some(mut worker), control) = (self.idle.pop(), self.control.clone()) else { return };
         self.playing += 1;
         self.tasks.spawn(async move {
             let played =
-                conduct.abort.run_until_cancelled(worker.play(&attempts.case, conduct.timing, None)).await;
+                control.abort.run_until_cancelled(worker.play(&attempts.case, control.timing, None)).await;
             News::Played(worker, attempts, played.map(|played| played.map(Box::new)))
         });
     }
@@ -179,9 +184,9 @@ impl Boards {
                 self.playing -= 1;
                 match played.transpose() {
                     Ok(result) => {
-                        match result.map(|result| attempts.add(*result, &self.conduct)) {
+                        match result.map(|result| attempts.add(*result, &self.control)) {
                             Some(Next::Again(attempts)) => queue.push_front(attempts),
-                            Some(Next::Done(result)) => self.conduct.finish(*result),
+                            Some(Next::Done(result)) => self.control.finish(*result),
                             None => {}
                         }
                         self.idle.push(worker);
@@ -195,7 +200,7 @@ impl Boards {
             }
         };
         let why = error.to_string().lines().map(str::trim).collect::<Vec<_>>().join("; ");
-        self.conduct.events.send(RunEvent::Note(format!("a board is left out: {why}")));
+        self.control.events.send(RunEvent::Note(format!("a board is left out: {why}")));
         if let Some(worker) = worker {
             worker.close().await;
         }
@@ -203,7 +208,7 @@ impl Boards {
     }
 
     /// Boards that share the suite must run the same thing, or the report would describe none of them.
-    fn admit(&mut self, worker: &Worker) -> Result<(), RigError> {
+    fn admit(&mut self, worker: &BoardWorker) -> Result<(), RigError> {
         let identity = |subject: &Subject| {
             (subject.software.clone(), subject.firmware_version.clone(), subject.mqtt.clone())
         };
@@ -218,7 +223,7 @@ impl Boards {
         let unknown: Vec<String> = unknown.collect();
         if !unknown.is_empty() {
             self.subject.serials.extend(unknown);
-            self.conduct.events.send(RunEvent::Subject(Subject {
+            self.control.events.send(RunEvent::Subject(Subject {
                 mqtt: self.judged_versions.clone(),
                 ..self.subject.clone()
             }));

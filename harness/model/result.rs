@@ -1,4 +1,4 @@
-//! What a run found: the events that it emits, and the shape of report.json.
+//! What a run found, in the shape of report.json.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,27 +8,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::timeline::{Connection, Event};
-use crate::error::{Location, RigError};
+use crate::error::Location;
 use crate::spec::{Role, Rule};
 use crate::wire::Version;
 
 pub const REPORT_FORMAT: u32 = 1;
-
-/// What the runner tells the reporters, in this order; the middle ones in any order and number.
-#[derive(Debug)]
-pub enum RunEvent {
-    Started(Plan),
-    /// A subject has been reached and identified. It comes before its cases.
-    Subject(Subject),
-    /// For the eye only: flashing, waiting for a lock.
-    Progress(String),
-    /// Worth keeping in the report: a stranger's connection, a board set aside.
-    Note(String),
-    CaseFinished(Box<CaseResult>),
-    /// A rig fault outside any case, such as an unreachable subject.
-    RigFault(RigError),
-    Ended(Ending),
-}
 
 /// What a run set out to do.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -154,6 +138,23 @@ pub enum Verdict {
     Fail,
     /// The rig failed, so nothing is known of the subject.
     Error,
+}
+
+#[doc(hidden)]
+impl Verdict {
+    pub const ALL: [Self; 6] =
+        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Error, Self::Warn, Self::Skipped];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Skipped => "skipped",
+            Self::Pass => "pass",
+            Self::Warn => "warn",
+            Self::Inconclusive => "inconclusive",
+            Self::Fail => "fail",
+            Self::Error => "error",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

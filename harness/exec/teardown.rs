@@ -11,7 +11,7 @@ use super::outcome::{Outcome, Stop};
 use crate::device::Device;
 use crate::error::RigError;
 use crate::link::Pace;
-use crate::report::{Closing, Verdict};
+use crate::model::{Closing, Verdict};
 use crate::wire::{Body, Connect, Kind, Packet, Side, Version, property};
 
 const LAST_WORDS: Duration = Duration::from_secs(1);

@@ -9,10 +9,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::plant::Plant;
 use crate::error::{Error, RigError};
+use crate::exec::Timing;
 use crate::link::relay::Filter;
-use crate::report::{CaseResult, Verdict};
+use crate::model::{CaseResult, Verdict};
 use crate::rig::DeviceSpec;
-use crate::run::{BrokerSubject, Site, Timing, Worker};
+use crate::run::{BoardWorker, BrokerSubject, DeviceNetwork};
 use crate::scenario::Case;
 use crate::spec::Role;
 
@@ -25,7 +26,7 @@ const PULSE: Duration = Duration::from_millis(50);
 const STALL: Duration = Duration::from_millis(500);
 const ATTEMPTS: usize = 5;
 
-pub struct Stage {
+pub struct Bench {
     broker: Arc<BrokerSubject>,
     places: Semaphore,
     turns: Arc<Semaphore>,
@@ -33,7 +34,7 @@ pub struct Stage {
     _pulse: AbortOnDropHandle<()>,
 }
 
-impl Stage {
+impl Bench {
     pub async fn open() -> Result<Self, Error> {
         // Through a relay each connection takes four file descriptors, and the usual soft limit is 1,024.
         let _ = rlimit::increase_nofile_limit(65_536);
@@ -77,8 +78,8 @@ impl Stage {
         if case.scenario.subject == Role::Broker {
             return Ok(self.broker.play(case, Timing::default(), filter, turn).await);
         }
-        let site = Site::new(DeviceSpec::from_address("virtual:camera")?, self.broker.clone());
-        let mut camera = Worker::open(site.into()).await?;
+        let network = DeviceNetwork::new(DeviceSpec::from_address("virtual:camera")?, self.broker.clone());
+        let mut camera = BoardWorker::open(network.into()).await?;
         drop(turn);
         let result = camera.play(case, Timing::default(), filter).await;
         camera.close().await;

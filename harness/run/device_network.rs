@@ -10,16 +10,18 @@ use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::broker::BrokerSubject;
-use super::credentials::Credentials;
-use super::door::Door;
-use super::{Events, Timing, dns};
 use crate::device::OpenOptions;
 use crate::error::{Error, RigError};
+use crate::exec::Timing;
+use crate::link::credentials::Credentials;
+use crate::link::dns;
+use crate::link::listener::DeviceListener;
+use crate::model::Events;
 use crate::rig::{DeviceSpec, Listen, Mode};
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
-pub struct Site {
+pub struct DeviceNetwork {
     pub(super) spec: DeviceSpec,
     pub(super) options: OpenOptions,
     /// The broker behind a tap.
@@ -35,20 +37,20 @@ pub struct Site {
 #[derive(Default)]
 struct Shared {
     /// For shipped images, by the port that they dial.
-    doors: HashMap<u16, Arc<Door>>,
+    listeners: HashMap<u16, Arc<DeviceListener>>,
     agents: u16,
     credentials: Option<Arc<Credentials>>,
     dns: Option<AbortOnDropHandle<()>>,
 }
 
 /// One board's way in.
-pub(super) struct Entrance {
-    pub door: Arc<Door>,
+pub(super) struct BoardEndpoint {
+    pub listener: Arc<DeviceListener>,
     pub host: String,
     pub credentials: Arc<Credentials>,
 }
 
-impl Site {
+impl DeviceNetwork {
     pub fn new(spec: DeviceSpec, behind: Arc<BrokerSubject>) -> Self {
         Self {
             spec,
@@ -88,12 +90,12 @@ impl Site {
     }
 
     /// `board` is the board's own address, where known; `port` the one that a shipped image dials.
-    pub(super) async fn entrance(
+    pub(super) async fn endpoint(
         &self,
         real: bool,
         board: Option<IpAddr>,
         port: Option<u16>,
-    ) -> Result<Entrance, RigError> {
+    ) -> Result<BoardEndpoint, RigError> {
         let interfaces = || {
             if_addrs::get_if_addrs()
                 .map_err(|error| RigError::new(format!("cannot list this machine's addresses: {error}")))
@@ -111,17 +113,18 @@ impl Site {
 
         let mut shared = self.shared.lock().await;
         let fixed = self.listen.and_then(|listen| listen.port).filter(|port| *port != 0);
-        let door = match port.map(|port| fixed.unwrap_or(port)) {
-            Some(port) if let Some(door) = shared.doors.get(&port) => door.clone(),
+        let listener = match port.map(|port| fixed.unwrap_or(port)) {
+            Some(port) if let Some(listener) = shared.listeners.get(&port) => listener.clone(),
             Some(port) => {
-                let door = Arc::new(Door::open(SocketAddr::new(ip, port), self.events.clone())?);
-                shared.doors.entry(port).or_insert(door).clone()
+                let listener =
+                    Arc::new(DeviceListener::open(SocketAddr::new(ip, port), self.events.clone())?);
+                shared.listeners.entry(port).or_insert(listener).clone()
             }
             // Agents are told their port, so each board has its own: from a fixed one, they count up.
             None => {
                 let port = fixed.map_or(0, |first| first.saturating_add(shared.agents));
                 shared.agents += 1;
-                Arc::new(Door::open(SocketAddr::new(ip, port), self.events.clone())?)
+                Arc::new(DeviceListener::open(SocketAddr::new(ip, port), self.events.clone())?)
             }
         };
         let wanted_dns = self.spec.board().release.as_ref().and_then(|release| release.dns.as_ref());
@@ -130,7 +133,7 @@ impl Site {
         }
         let credentials =
             shared.credentials.get_or_insert_with(|| Credentials::made_up(&host).into()).clone();
-        Ok(Entrance { door, host, credentials })
+        Ok(BoardEndpoint { listener, host, credentials })
     }
 }
 
