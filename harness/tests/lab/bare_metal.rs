@@ -29,11 +29,18 @@ fn the_drop_in_passes_the_whole_suite(#[values("micropython", "winc")] rig: &str
     assert!(run.cases("pass").contains("device/tls/handshake/works@3.1.1"), "{run}");
 }
 
-#[rstest]
+#[test]
 #[ignore = "needs the lab: fixtures/lab/run"]
-fn the_application_passes_with_no_agent(#[values("micropython-release", "winc-release")] rig: &str) {
-    let run = run_rig(rig, &[]);
+fn the_application_passes_with_no_agent() {
+    let run = run_rig("micropython-release", &[]);
     assert!(run.status == 0 && run.cases("pass").len() >= 50, "{run}");
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn the_application_sends_pictures_from_an_older_h7() {
+    let run = run_rig("winc-release", &["scenarios/contracts/camera.yaml"]);
+    assert!(run.status == 0 && run.cases("pass").contains("contracts/camera/picture@3.1.1"), "{run}");
 }
 
 #[test]
