@@ -1,7 +1,5 @@
 //! `mqtt-hil schema`: JSON Schemas of the files that users write or read.
 
-mod scenario;
-
 use crate::error::{Error, Exit};
 
 /// Print the JSON Schema of a file format, for editors and validators
@@ -26,7 +24,7 @@ impl Format {
     pub fn schema(self) -> String {
         let schema = match self {
             Self::Rig => crate::rig::schema().to_value(),
-            Self::Scenario => scenario::schema(),
+            Self::Scenario => crate::scenario::schema(),
             Self::Report => schemars::schema_for!(crate::report::Report).to_value(),
             Self::Waivers => schemars::schema_for!(Vec<crate::report::waiver::Waiver>).to_value(),
         };

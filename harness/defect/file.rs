@@ -212,7 +212,8 @@ fn under(node: &Node, version: Version) -> Option<Node> {
         return under(choices.iter().find(|(of, _)| *of == version)?.1, version);
     }
     let entry = |entry: &Entry| {
-        Some(Entry { key: entry.key.clone(), at: entry.at.clone(), value: under(&entry.value, version)? })
+        let value = under(&entry.value, version)?;
+        Some(Entry { key: entry.key.clone(), at: entry.at.clone(), value, ..*entry })
     };
     let content = match &node.content {
         Content::List(items) => Content::List(items.iter().filter_map(|item| under(item, version)).collect()),

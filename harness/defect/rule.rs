@@ -11,9 +11,7 @@ use super::history::NAMES;
 use crate::error::{InputError, Location};
 use crate::input::yaml::Node;
 use crate::model::Closing;
-use crate::scenario::{
-    Assertion, Matcher, Outgoing, Pattern, Scope, Template, assertions, duration, is_true, truth,
-};
+use crate::scenario::{Assertion, Outgoing, Pattern, Scope, Template, assertions, duration, is_true, truth};
 use crate::spec::{Role, Rule};
 use crate::wire::{self, Packet, Side, Value, Version};
 
@@ -128,7 +126,7 @@ impl DefectRule {
 
     /// What is left to test after `may_match`.
     pub fn matches(&self, occasion: Occasion, scope: &Scope) -> Result<bool, InputError> {
-        if self.fixed.is_none() && !fires(&self.triggers(scope)?, occasion) {
+        if self.fixed.is_none() && !fires(&triggers(&self.event.eval(scope)?, scope.version)?, occasion) {
             return Ok(false);
         }
         self.when
@@ -143,38 +141,24 @@ impl DefectRule {
         Ok(effects)
     }
 
-    fn triggers(&self, scope: &Scope) -> Result<Vec<Trigger>, InputError> {
-        let trigger = |value: &Value| match value.as_str() {
-            Some("open") => Ok(Trigger::Open),
-            Some("any") => Ok(Trigger::AnyPacket),
-            Some("close") => Ok(Trigger::Close(None)),
-            Some("fin" | "reset") => closing(value).map(Some).map(Trigger::Close),
-            _ => Pattern::parse(value, scope.version).map(Trigger::Packet),
-        };
-        self.event.eval(scope)?.items().iter().map(trigger).collect()
-    }
-
     /// Finds the mistakes that show without any traffic.
     fn rehearse(&mut self, version: Version, memory: &[Variable]) -> Result<(), InputError> {
-        let mut scope = Scope::new(version, None);
+        let mut scope = Scope::for_checking(version, None);
         NAMES
             .into_iter()
             .chain(memory.iter().map(|variable| &*variable.name))
-            .for_each(|name| scope.set_unknown(name));
-        // A complaint about a stand-in for an unknown value is dropped. One about a misspelt name stands.
-        let judge = |outcome: Result<(), InputError>| match (scope.take_guessed(), outcome) {
-            (true, Err(error)) if !error.message.starts_with("unknown ") => Ok(true),
-            (guessed, outcome) => outcome.map(|()| guessed),
-        };
-        let mut triggers = Vec::new();
-        let varies = judge(self.triggers(&scope).map(|found| triggers = found))?;
-        self.when.iter().try_for_each(|assertion| judge(holds(assertion, &scope).map(drop)).map(drop))?;
+            .for_each(|name| scope.set(name, Value::Unknown));
+        let event = self.event.eval(&scope)?;
+        let triggers = triggers(&event, version)?;
+        self.when.iter().try_for_each(|assertion| holds(assertion, &scope).map(drop))?;
         for (key, value) in &self.actions {
-            let mut effects = Effects::default();
-            let outcome = value.eval(&scope).and_then(|value| effects.read(key, value));
-            judge(outcome.and_then(|()| effects.rehearse(&triggers, version, memory)))?;
+            let (value, mut effects) = (value.eval(&scope)?, Effects::default());
+            if !value.is_unknown() {
+                effects.read(key, value)?;
+                effects.rehearse(&triggers, version, memory)?;
+            }
         }
-        self.fixed = (!varies).then_some(triggers);
+        self.fixed = event.is_fully_known().then_some(triggers);
         Ok(())
     }
 }
@@ -233,7 +217,7 @@ impl Effects {
             };
             self.with.as_ref().map_or(Ok(frame.clone()), |fields| changed(&frame, fields, version))
         };
-        packets.items().iter().flat_map(Value::items).map(frame).collect()
+        packets.items().iter().flat_map(Value::items).filter(|item| !item.is_unknown()).map(frame).collect()
     }
 
     fn rehearse(
@@ -275,6 +259,17 @@ pub fn changed(
     Ok(packet.encode())
 }
 
+fn triggers(event: &Value, version: Version) -> Result<Vec<Trigger>, InputError> {
+    let trigger = |value: &Value| match value.as_str() {
+        Some("open") => Ok(Trigger::Open),
+        Some("any") => Ok(Trigger::AnyPacket),
+        Some("close") => Ok(Trigger::Close(None)),
+        Some("fin" | "reset") => closing(value).map(Some).map(Trigger::Close),
+        _ => Pattern::parse(value, version).map(Trigger::Packet),
+    };
+    event.items().iter().filter(|item| !item.is_unknown()).map(trigger).collect()
+}
+
 fn fires(triggers: &[Trigger], occasion: Occasion) -> bool {
     triggers.iter().any(|trigger| match (trigger, occasion) {
         (Trigger::Open, Occasion::Open) | (Trigger::AnyPacket, Occasion::Packet(_)) => true,
@@ -286,10 +281,7 @@ fn fires(triggers: &[Trigger], occasion: Occasion) -> bool {
 
 fn holds(assertion: &Assertion, scope: &Scope) -> Result<bool, InputError> {
     let value = assertion.value.eval(scope)?;
-    match &assertion.matcher {
-        Some(matcher) => Ok(Matcher::parse(&matcher.eval(scope)?)?.accepts(&value)),
-        None => Ok(is_true(&value)),
-    }
+    Ok(assertion.matcher(scope)?.map_or_else(|| is_true(&value), |matcher| matcher.accepts(&value)))
 }
 
 fn closing(value: &Value) -> Result<Closing, InputError> {

@@ -8,9 +8,7 @@ use super::peer::Seen;
 use crate::error::Location;
 use crate::model::{Happening, Verdict};
 use crate::scenario::action::{Action, Part};
-use crate::scenario::{
-    Assertion, Case, Matcher, Mismatch, Options, Step, StepBody, duration, is_true, iterations,
-};
+use crate::scenario::{Assertion, Case, Mismatch, Options, Step, StepBody, duration, is_true, iterations};
 use crate::wire::Value;
 
 /// Clocks and queues are not exact, so a timer this early still counts as on time.
@@ -200,7 +198,7 @@ impl Stage<'_> {
     async fn perform(&mut self, body: &StepBody) -> Outcome {
         match body {
             StepBody::Act { actor, part, what } => {
-                let action = Action::parse(*part, &what.eval(&self.scope)?, self.case.version)?;
+                let action = Action::evaluate(*part, what, &mut self.scope)?;
                 self.current.options.imply(&action, self.case.version, self.case.scenario.subject);
                 return self.act(actor, *part, action).await;
             }
@@ -229,10 +227,10 @@ impl Stage<'_> {
 
     fn assert(&self, assertion: &Assertion) -> Outcome<()> {
         let (value, text) = (assertion.value.eval(&self.scope)?, &assertion.text);
-        let miss = match &assertion.matcher {
+        let miss = match assertion.matcher(&self.scope)? {
             None if is_true(&value) => return Ok(()),
             None => Miss::new(format!("{text} is false"), text, "it is false"),
-            Some(matcher) => match Matcher::parse(&matcher.eval(&self.scope)?)?.check(&value) {
+            Some(matcher) => match matcher.check(&value) {
                 Ok(()) => return Ok(()),
                 Err(mismatch) => {
                     let path = [text.as_str(), &mismatch.path].join(".").trim_end_matches('.').to_owned();

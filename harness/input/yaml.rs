@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use saphyr_parser::{Event, Parser, ScalarStyle};
+use saphyr_parser::{Event, Parser, ScalarStyle, Span};
 use serde::de::DeserializeOwned;
 
 use crate::error::{InputError, Location};
@@ -31,6 +31,10 @@ pub enum Content {
 pub struct Entry {
     pub key: String,
     pub at: Location,
+    /// Of the key, in characters from 1.
+    pub column: u32,
+    /// Where the value ends.
+    pub last_line: u32,
     pub value: Node,
 }
 
@@ -65,8 +69,14 @@ impl Node {
 
 /// The documents of a file, without the empty ones.
 pub fn parse(file: &Arc<str>, text: &str) -> Result<Vec<Node>, InputError> {
-    let mut builder =
-        Builder { file, parser: Parser::new_from_str(text), anchors: HashMap::new(), used: Size::default() };
+    let mut builder = Builder {
+        file,
+        parser: Parser::new_from_str(text),
+        anchors: HashMap::new(),
+        used: Size::default(),
+        column: 0,
+        last_line: 0,
+    };
     let mut documents = Vec::new();
     let outcome = (|| loop {
         match builder.next()? {
@@ -124,13 +134,28 @@ struct Builder<'a> {
     parser: Parser<'a, saphyr_parser::StrInput<'a>>,
     anchors: HashMap<usize, (Node, Size, usize)>,
     used: Size,
+    /// Where the latest event began.
+    column: u32,
+    /// The last line that holds any of what has been read.
+    last_line: u32,
+}
+
+/// An item of a list, or a key or value of a map.
+struct Child {
+    node: Node,
+    column: u32,
+    last_line: u32,
 }
 
 impl<'a> Builder<'a> {
     fn next(&mut self) -> Result<(Event<'a>, Location), InputError> {
         let at = |line: usize| Location { file: self.file.clone(), line: line as u32 };
         match self.parser.next_event() {
-            Some(Ok((event, span))) => Ok((event, at(span.start.line()))),
+            Some(Ok((event, span))) => {
+                self.column = span.start.col() as u32 + 1;
+                self.last_line = self.last_line.max(last_line(&event, span) as u32);
+                Ok((event, at(span.start.line())))
+            }
             Some(Err(error)) => Err(InputError::new(format!("not valid YAML: {}", error.info()))
                 .located(&at(error.marker().line()))),
             None => Ok((Event::StreamEnd, at(0))),
@@ -183,7 +208,10 @@ impl<'a> Builder<'a> {
                 }
                 (Content::Text(text.into_owned()), anchor)
             }
-            Event::SequenceStart(anchor, _) => (Content::List(self.children(depth, &mut height)?), anchor),
+            Event::SequenceStart(anchor, _) => {
+                let items = self.children(depth, &mut height)?.into_iter().map(|child| child.node);
+                (Content::List(items.collect()), anchor)
+            }
             Event::MappingStart(anchor, _) => {
                 (Content::Map(pair_up(self.children(depth, &mut height)?)?), anchor)
             }
@@ -199,24 +227,41 @@ impl<'a> Builder<'a> {
         Ok((node, height))
     }
 
-    fn children(&mut self, depth: usize, height: &mut usize) -> Result<Vec<Node>, InputError> {
+    fn children(&mut self, depth: usize, height: &mut usize) -> Result<Vec<Child>, InputError> {
         let mut children = Vec::new();
         loop {
             let (event, at) = self.next()?;
             if matches!(event, Event::SequenceEnd | Event::MappingEnd) {
                 return Ok(children);
             }
-            let (child, below) = self.node(event, at, depth + 1)?;
+            let column = self.column;
+            let (node, below) = self.node(event, at, depth + 1)?;
             *height = (*height).max(below + 1);
-            children.push(child);
+            children.push(Child { node, column, last_line: self.last_line });
         }
     }
 }
 
-fn pair_up(children: Vec<Node>) -> Result<Vec<Entry>, InputError> {
+/// 0 for an event that is not written out, which the parser places at whatever follows it.
+fn last_line(event: &Event, span: Span) -> usize {
+    match event {
+        Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty() || text == "~" => 0,
+        // It ends where the next thing begins.
+        Event::Scalar(_, ScalarStyle::Literal | ScalarStyle::Folded, ..) => {
+            span.start.line().max(span.end.line() - 1)
+        }
+        Event::Scalar(..) | Event::Alias(_) => span.end.line(),
+        Event::SequenceEnd | Event::MappingEnd if !span.is_empty() => span.start.line(),
+        _ => 0,
+    }
+}
+
+fn pair_up(children: Vec<Child>) -> Result<Vec<Entry>, InputError> {
     use itertools::Itertools;
     let (mut entries, mut merged, mut keys) = (Vec::new(), Vec::new(), HashSet::new());
-    for (key, mut value) in children.into_iter().tuples() {
+    for (Child { node: key, column, .. }, Child { node: mut value, last_line, .. }) in
+        children.into_iter().tuples()
+    {
         let name = match &key.content {
             Content::Null => "null",
             _ => key.text("a key")?,
@@ -232,7 +277,7 @@ fn pair_up(children: Vec<Node>) -> Result<Vec<Entry>, InputError> {
             if matches!(value.content, Content::Null) {
                 value.at = key.at.clone();
             }
-            entries.push(Entry { key: name.to_owned(), at: key.at.clone(), value });
+            entries.push(Entry { key: name.to_owned(), at: key.at.clone(), column, last_line, value });
         } else {
             return Err(key.error(format!("`{}` is given twice", name.escape_debug())));
         }

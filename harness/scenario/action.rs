@@ -2,29 +2,13 @@
 
 use std::time::Duration;
 
-use itertools::Itertools;
-
-use super::draft::{Draft, Outgoing, tagged};
-use super::expectation::{DeviceExpectation, Expectation, Marker, Receipt, Until};
+use super::arguments::{Reading, Settings, choice, count, known, truth, word};
+use super::draft::{Draft, Outgoing};
+use super::expectation::{DeviceExpectation, Expectation, Receipt, Until};
 use super::matcher::Pattern;
-use super::options::{count, duration, settings, truth, word};
 use crate::error::InputError;
 use crate::spec::Role;
 use crate::wire::{Kind, Value, Version};
-
-#[rustfmt::skip]
-pub const CONNECTION_VERBS: [&str; 16] = [
-    "send", "publish", "expect", "receive", "await", "collect", "reject", "reset", "close", "mute", "stall",
-    "throttle", "delay", "serve", "withhold", "resume",
-];
-pub const CLIENT_VERBS: [&str; 7] =
-    ["connect", "open", "subscribe", "unsubscribe", "ping", "disconnect", "send_text"];
-pub const BROKER_VERBS: [&str; 4] = ["accept", "grant", "refuse", "tls"];
-#[rustfmt::skip]
-pub const DEVICE_VERBS: [&str; 16] = [
-    "connect", "publish", "picture", "subscribe", "unsubscribe", "ping", "disconnect", "auth", "status", "app",
-    "online", "expect", "console", "reset", "halt", "start",
-];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
@@ -130,76 +114,11 @@ pub enum DeviceAction {
 }
 
 impl Action {
-    pub fn parse(part: Part, value: &Value, version: Version) -> Result<Self, InputError> {
-        let (verb, arguments) = tagged(value).ok_or_else(|| {
-            InputError::new(format!("an actor takes one verb, not {value}"))
-                .help("options such as `checks` and `as` go on their own line, level with the actor")
-        })?;
-        let (own, shared, whose): (&[&str], &[&str], _) = match part {
-            Part::Client => (&CLIENT_VERBS, &CONNECTION_VERBS, "verb for a client"),
-            Part::Broker => (&BROKER_VERBS, &CONNECTION_VERBS, "verb for the broker"),
-            Part::Device => (&DEVICE_VERBS, &[], "verb for the device"),
-        };
-        if !own.contains(&verb) && !shared.contains(&verb) {
-            return Err(InputError::unknown(whose, verb, own.iter().chain(shared).copied()));
-        }
-        if part == Part::Device {
-            return DeviceAction::parse(verb, arguments, version).map(Self::Device);
-        }
-        let draft = |kind| Draft::new(kind, arguments);
-        Ok(match verb {
-            "send" | "send_text" if arguments.is_null() => {
-                return Err(InputError::new("`send` needs a packet"));
-            }
-            "send" | "send_text" => Self::Send {
-                packets: arguments.items().iter().map(Outgoing::parse).try_collect()?,
-                text_frame: verb != "send",
-            },
-            "publish" => Self::Exchange(draft(Kind::Publish)?),
-            "subscribe" => Self::Exchange(draft(Kind::Subscribe)?),
-            "unsubscribe" => Self::Exchange(draft(Kind::Unsubscribe)?),
-            "ping" => Self::Exchange(draft(Kind::Pingreq)?),
-            "expect" => match Expectation::parse(arguments, version)? {
-                Expectation::Connection(_) | Expectation::NoConnection(_) if part == Part::Client => {
-                    return Err(InputError::new("only the broker that faces a device is dialled"));
-                }
-                expectation => Self::Expect(expectation),
-            },
-            "receive" => Self::Receive(Receipt::parse(arguments, version)?),
-            "await" => Self::Await(Pattern::parse(arguments, version)?),
-            "collect" => collect(arguments, version)?,
-            "reject" => Self::Reject(Rejection::parse(arguments, part)?),
-            "connect" => Self::Connect(draft(Kind::Connect)?),
-            "open" if arguments.is_null() || arguments.as_str() == Some("websocket") => {
-                Self::Open { websocket: !arguments.is_null() }
-            }
-            "open" => {
-                return Err(InputError::new(format!("`open` takes `websocket` or nothing, not {arguments}")));
-            }
-            "disconnect" => Self::Disconnect(draft(Kind::Disconnect)?),
-            "accept" => Self::Accept(draft(Kind::Connack)?),
-            "grant" => Self::Grant(arguments.clone()),
-            "tls" => Self::Tls(TlsSettings::parse(arguments)?),
-            _ => Self::Fault(Fault::parse(verb, arguments)?),
-        })
-    }
-
     /// Builds each packet that it names, to find the fields that are wrong.
-    pub(super) fn validate(&self, answer: Option<&Value>, version: Version) -> Result<(), InputError> {
+    pub(super) fn build_packets(&self, version: Version) -> Result<(), InputError> {
         let build = |draft: &Draft| draft.build(version).map(drop);
         let outgoing =
             |packet: &Outgoing| if let Outgoing::Packet(draft) = packet { build(draft) } else { Ok(()) };
-        match (self, answer) {
-            (_, None) => {}
-            (Self::Exchange(draft) | Self::Connect(draft), Some(answer)) => {
-                drop(Pattern::new(Kind::ALL[draft.kind as usize + 1], answer, version)?);
-            }
-            _ => {
-                return Err(InputError::new(
-                    "`answer` goes with `connect`, `subscribe`, `unsubscribe` or `publish`",
-                ));
-            }
-        }
         match self {
             Self::Send { packets, .. } => packets.iter().try_for_each(outgoing),
             Self::Exchange(draft) | Self::Connect(draft) | Self::Disconnect(draft) | Self::Accept(draft) => {
@@ -225,141 +144,49 @@ impl Action {
     }
 }
 
-fn collect(arguments: &Value, version: Version) -> Result<Action, InputError> {
-    let known: Vec<&str> = Kind::NAMES.into_iter().chain(Marker::SETTINGS).chain(["for"]).collect();
-    settings("collect", arguments, &known)?;
-    let Value::Map(map) = arguments else { return Err(InputError::new("`collect` needs a packet")) };
-    let (packet, rest): (Vec<_>, Vec<_>) =
-        map.clone().into_iter().partition(|(key, _)| Kind::named(key).is_some());
-    let until = match map.get("for") {
-        Some(period) => Until::Elapsed(duration(period)?),
-        None => Until::Marker(Marker::parse(&Value::Map(rest.into_iter().collect()))?),
-    };
-    Ok(Action::Collect(Pattern::parse(&Value::Map(packet.into_iter().collect()), version)?, until))
-}
-
 impl Rejection {
-    fn parse(arguments: &Value, part: Part) -> Result<Self, InputError> {
-        let map = settings("reject", arguments, &["twin", "with", "bad", "violation"])?;
-        let incomplete = || InputError::new("`reject` needs a valid `twin`, and either `with` or `bad`");
-        let twin = Draft::parse(map.get("twin").ok_or_else(incomplete)?)?;
-        if twin.kind == Kind::Disconnect || twin.kind == Kind::Connack && part == Part::Broker {
-            return Err(InputError::new(format!("a {} cannot be a twin on the same connection", twin.kind))
-                .help("send the valid one on an earlier connection, then `send` the bad one and `expect: close`"));
-        }
-        let bad = match (map.get("with"), map.get("bad")) {
-            (Some(changes), None) => Outgoing::Packet(twin.changed(changes)?),
-            (None, Some(bad)) => Outgoing::parse(bad)?,
-            _ => return Err(incomplete()),
-        };
-        Ok(Self {
-            twin,
-            bad,
-            is_violation: map.get("violation").map_or(Ok(true), |value| truth("violation", value))?,
-        })
-    }
-}
+    pub(super) const NAMES: [&str; 4] = ["twin", "with", "bad", "violation"];
 
-impl Fault {
-    fn parse(verb: &str, arguments: &Value) -> Result<Self, InputError> {
-        let kind = |value: &Value| {
-            let name = word(verb, value)?;
-            Kind::named(&name).ok_or_else(|| InputError::unknown("packet type", &name, Kind::NAMES))
+    pub(super) fn read(settings: &Settings, part: Part) -> Reading<Self> {
+        let incomplete = || InputError::new("`reject` needs a valid `twin`, and either `with` or `bad`");
+        let twin = Draft::parse(known(settings.get("twin").ok_or_else(incomplete)?)?)?;
+        if twin.kind == Kind::Disconnect || twin.kind == Kind::Connack && part == Part::Broker {
+            let error = InputError::new(format!("a {} cannot be a twin on the same connection", twin.kind));
+            let help =
+                "send the valid one on an earlier connection, then `send` the bad one and `expect: close`";
+            return Err(error.help(help).into());
+        }
+        let bad = match (settings.get("with"), settings.get("bad")) {
+            (Some(changes), None | Some(Value::Unknown)) => Outgoing::Packet(twin.changed(changes)?),
+            // With no change known, the twin is all that can be checked.
+            (None, Some(Value::Unknown)) => Outgoing::Packet(twin.clone()),
+            (None | Some(Value::Unknown), Some(bad)) => Outgoing::parse(bad)?,
+            _ => return Err(incomplete().into()),
         };
-        Ok(match verb {
-            "throttle" => Self::Throttle(count(verb, arguments)?.max(1)),
-            "delay" => Self::Delay(duration(arguments)?),
-            "serve" => Self::Serve(arguments.is_null() || truth(verb, arguments)?),
-            "withhold" if arguments.is_null() => {
-                return Err(InputError::new("`withhold` needs a packet type"));
-            }
-            "withhold" => Self::Withhold(arguments.items().iter().map(kind).try_collect()?),
-            _ if !arguments.is_null() => return Err(InputError::new(format!("`{verb}` takes nothing"))),
-            "reset" => Self::Reset,
-            "close" => Self::Close,
-            "mute" => Self::Mute,
-            "stall" => Self::Stall,
-            "refuse" => Self::Refuse,
-            _ => Self::Resume,
-        })
+        Ok(Self { twin, bad, is_violation: settings.read("violation", truth)?.unwrap_or(true) })
     }
 }
 
 impl TlsSettings {
-    fn parse(arguments: &Value) -> Result<Self, InputError> {
-        let mut tls = Self::default();
-        for (name, value) in
-            &settings("tls", arguments, &["certificate", "version", "client_certificate", "cut"])?
-        {
-            match (name.as_str(), word(name, value)?.as_str()) {
-                ("certificate", "valid") => {}
-                ("certificate", "expired") => tls.certificate = Certificate::Expired,
-                ("certificate", "wrong_name") => tls.certificate = Certificate::WrongName,
-                ("certificate", "unknown_ca") => tls.certificate = Certificate::UnknownCa,
-                ("certificate", other) => {
-                    return Err(InputError::unknown(
-                        "certificate",
-                        other,
-                        ["valid", "expired", "wrong_name", "unknown_ca"],
-                    ));
-                }
-                ("version", "1.2") => tls.minor_version = Some(2),
-                ("version", "1.3") => tls.minor_version = Some(3),
-                ("version", other) => return Err(InputError::unknown("TLS version", other, ["1.2", "1.3"])),
-                ("cut", _) => tls.cut = Some(count(name, value)?),
-                _ => tls.client_certificate = truth(name, value)?,
-            }
-        }
-        Ok(tls)
-    }
-}
+    pub(super) const NAMES: [&str; 4] = ["certificate", "version", "client_certificate", "cut"];
 
-impl DeviceAction {
-    fn parse(verb: &str, arguments: &Value, version: Version) -> Result<Self, InputError> {
-        Ok(match verb {
-            "picture" => Self::Picture(Draft::new(
-                Kind::Publish,
-                &Value::Map(settings(verb, arguments, &["topic", "qos"])?),
-            )?),
-            "app" => {
-                let map = settings(verb, arguments, &["keepalive"])?;
-                Self::App {
-                    keepalive: map.get("keepalive").map(|seconds| count("keepalive", seconds)).transpose()?,
-                }
-            }
-            "online" => Self::Online(Draft::new(Kind::Connect, arguments)?),
-            "expect" => Self::Expect(DeviceExpectation::parse(arguments, version)?),
-            "console" => Self::Console(word(verb, arguments)?),
-            "status" | "reset" | "halt" | "start" if !arguments.is_null() => {
-                return Err(InputError::new(format!("`{verb}` takes nothing")));
-            }
-            "status" => Self::Status,
-            "reset" => Self::Reset,
-            "halt" => Self::Halt,
-            "start" => Self::Start,
-            _ => {
-                let mut draft = Draft::new(Kind::named(verb).unwrap_or(Kind::Pingreq), arguments)?;
-                let mut take = |name: &str| draft.fields.shift_remove(name).filter(|value| !value.is_null());
-                let text = take("text").map_or(Ok(false), |value| truth("text", &value))?;
-                let count = take("count").map(|value| count("count", &value)).transpose()?;
-                let beyond_an_api = [
-                    "id",
-                    "dup",
-                    "flags",
-                    "length",
-                    "trailing",
-                    "truncate",
-                    "connect_flags",
-                    "level",
-                    "protocol",
-                ];
-                if let Some(name) = beyond_an_api.iter().find(|name| draft.fields.contains_key(**name)) {
-                    return Err(InputError::new(format!(
-                        "`{name}` is the client's to choose, so a command cannot set it"
-                    )));
-                }
-                Self::Request { draft, text, count }
-            }
+    pub(super) fn read(settings: &Settings) -> Result<Self, InputError> {
+        let certificates = [
+            ("valid", Certificate::Valid),
+            ("expired", Certificate::Expired),
+            ("wrong_name", Certificate::WrongName),
+            ("unknown_ca", Certificate::UnknownCa),
+        ];
+        let certificate =
+            settings.read("certificate", word)?.map(|name| choice("certificate", &name, &certificates));
+        let version = settings
+            .read("version", word)?
+            .map(|name| choice("TLS version", &name, &[("1.2", 2), ("1.3", 3)]));
+        Ok(Self {
+            certificate: certificate.transpose()?.unwrap_or_default(),
+            minor_version: version.transpose()?,
+            client_certificate: settings.read("client_certificate", truth)?.unwrap_or(false),
+            cut: settings.read("cut", count)?,
         })
     }
 }

@@ -3,13 +3,14 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 
+use super::arguments::{Reading, Settings, each_known, known, word};
 use super::expr::is_true;
-use super::file::Scenario;
-use super::options::{settings, word};
+use super::matrix::Row;
 use super::scope::{Facts, NS_LENGTH, Scope};
 use super::template::Template;
+use super::tree::{Dimension, Scenario};
 use crate::error::InputError;
 use crate::model::Mask;
 use crate::wire::{Value, Version};
@@ -21,21 +22,21 @@ pub struct Case {
     pub id: String,
     pub scenario: Arc<Scenario>,
     pub version: Version,
+    /// The rows of each dimension.
+    matrix: Arc<[Vec<Row>]>,
+    /// Which of them are this case's.
     rows: Vec<usize>,
 }
 
 impl Case {
     pub fn expand(scenario: Scenario) -> Result<Vec<Self>, InputError> {
         let scenario = Arc::new(scenario);
+        let matrix: Arc<[Vec<Row>]> = scenario.matrix.iter().map(Dimension::expand).try_collect()?;
         let (mut cases, mut total) = (Vec::new(), 0usize);
         for &version in &scenario.versions {
-            let choices = scenario.matrix.iter().map(|dimension| {
-                let rows = dimension.rows.iter();
-                rows.positions(|row| {
-                    row.only_under.is_none_or(|only| only == version) && row.value.under(version).is_some()
-                })
-                .collect_vec()
-            });
+            let choices = matrix
+                .iter()
+                .map(|rows| rows.iter().positions(|row| row.exists_under(version)).collect_vec());
             let choices = choices.collect_vec();
             total = total.saturating_add(
                 choices.iter().fold(1, |product: usize, rows| product.saturating_mul(rows.len())),
@@ -45,11 +46,11 @@ impl Case {
                     .located(&scenario.at));
             }
             for rows in choices.into_iter().multi_cartesian_product() {
-                let mut id = format!("{}@{version}", scenario.id);
-                for (dimension, &row) in scenario.matrix.iter().zip(&rows) {
-                    let _ = write!(id, ",{}={}", dimension.name, dimension.rows[row].label);
+                let id = format!("{}@{version}", scenario.id);
+                let mut case = Self { id, scenario: scenario.clone(), version, matrix: matrix.clone(), rows };
+                for (name, row) in named_rows(&scenario, &matrix, &case.rows) {
+                    let _ = write!(case.id, ",{name}={}", row.label);
                 }
-                let case = Self { id, scenario: scenario.clone(), version, rows };
                 if case.is_wanted()? {
                     cases.push(case);
                 }
@@ -60,13 +61,12 @@ impl Case {
 
     fn is_wanted(&self) -> Result<bool, InputError> {
         let Some(when) = &self.scenario.when else { return Ok(true) };
-        let scope = self.rehearsal_scope(None)?;
-        let wanted = is_true(&when.eval(&scope)?);
-        if scope.take_guessed() {
+        let wanted = when.eval(&self.scope_for_checking(None)?)?;
+        if wanted.is_unknown() {
             let error = InputError::new("a scenario's `when` is decided before the subject is known");
             return Err(error.help("use `needs`, or a `skip` step with `when`").located(&self.scenario.at));
         }
-        Ok(wanted)
+        Ok(is_true(&wanted))
     }
 
     /// The names that the first step can use.
@@ -74,28 +74,25 @@ impl Case {
         self.fill(Scope::new(self.version, Some(facts)), ns)
     }
 
-    pub(super) fn rehearsal_scope(&self, facts: Option<Arc<Facts>>) -> Result<Scope, InputError> {
-        let mut scope = Scope::new(self.version, facts);
-        scope.rehearsal = true;
-        self.fill(scope, &"n".repeat(NS_LENGTH))
+    pub(super) fn scope_for_checking(&self, facts: Option<Arc<Facts>>) -> Result<Scope, InputError> {
+        self.fill(Scope::for_checking(self.version, facts), &"n".repeat(NS_LENGTH))
     }
 
     fn fill(&self, mut scope: Scope, ns: &str) -> Result<Scope, InputError> {
         scope.set("ns", Value::text(ns));
-        for (dimension, &row) in self.scenario.matrix.iter().zip(&self.rows) {
-            let row = &dimension.rows[row];
-            scope.define(&dimension.name, &row.value)?;
-            scope.set(&format!("{}.name", dimension.name), Value::text(&row.label));
+        for (name, row) in named_rows(&self.scenario, &self.matrix, &self.rows) {
+            scope.define(name, &row.value)?;
+            scope.set(&format!("{name}.name"), Value::text(&row.label));
         }
         self.scenario.definitions.iter().try_for_each(|(name, template)| scope.define(name, template))?;
         Ok(scope)
     }
 
-    /// With `$ns` left as it is written, so that it is the same in every run.
+    /// With `$ns` and what only a run gives left as they are written, so that it is the same in every run.
     pub fn title(&self) -> Result<String, InputError> {
         let title = match &self.scenario.title {
             Template::Constant(title) => title.clone(),
-            template => template.eval(&self.rehearsal_scope(None)?)?,
+            template => template.eval_as_far_as_known(&self.scope_for_checking(None)?)?,
         };
         Ok(word("title", &title)?.replace(&"n".repeat(NS_LENGTH), "$ns"))
     }
@@ -115,50 +112,39 @@ impl Case {
         scope: &Scope,
     ) -> Result<Vec<String>, InputError> {
         let value = template.map_or(Ok(Value::Null), |template| template.eval(scope))?;
-        let words = value.items().iter().flat_map(Value::items).map(|item| word(key, item));
+        let words = value.items().iter().flat_map(Value::items).filter(|item| !item.is_unknown());
+        let words = words.map(|item| word(key, item));
         words.try_collect().map_err(|error: InputError| error.located(&self.scenario.at))
     }
 
     /// The options of the reference broker that this case wants for itself.
     pub fn reference(&self) -> Result<Option<Value>, InputError> {
         let options =
-            self.scenario.reference.as_ref().map(|template| template.eval(&self.rehearsal_scope(None)?));
-        Ok(options.transpose()?.filter(|options| !options.is_null()))
+            self.scenario.reference.as_ref().map(|template| template.eval(&self.scope_for_checking(None)?));
+        match options.transpose()? {
+            Some(options) if !options.is_fully_known() => {
+                Err(InputError::new("`reference` is decided before the subject is known")
+                    .located(&self.scenario.at))
+            }
+            options => Ok(options.filter(|options| !options.is_null())),
+        }
     }
 
     pub fn masks(&self, scope: &Scope) -> Result<Vec<Mask>, InputError> {
         let value = self.scenario.masks.as_ref().map_or(Ok(Value::Null), |template| template.eval(scope))?;
         let mask = |item: &Value| {
-            settings("masks", item, &["topic", "json"])?;
-            let json = item.member("json").items().iter().map(|path| word("json", path)).try_collect()?;
-            Ok(Mask { topic: word("topic", &item.member("topic"))?, json })
+            Settings::parse("masks", item, &["topic", "json"])?;
+            let json = each_known(&item.member("json"), |path| word("json", path))?;
+            Reading::Ok(Mask { topic: word("topic", known(&item.member("topic"))?)?, json })
         };
-        value
-            .items()
-            .iter()
-            .map(mask)
-            .try_collect()
-            .map_err(|error: InputError| error.located(&self.scenario.at))
+        each_known(&value, mask).map_err(|error| error.located(&self.scenario.at))
     }
 }
 
-const MAX_HELD: usize = 256 << 20;
-
-impl Scope {
-    /// A value that rests on one not yet known is itself not known.
-    pub fn define(&mut self, name: &str, template: &Template) -> Result<(), InputError> {
-        self.take_guessed();
-        let value = template.eval(self);
-        match self.take_guessed() {
-            true => self.set_unknown(name),
-            false => self.set(name, value?),
-        }
-        if self.held > MAX_HELD {
-            let limit = MAX_HELD >> 20;
-            return Err(InputError::new(format!(
-                "with `{name}`, the case's values take more than {limit} MiB"
-            )));
-        }
-        Ok(())
-    }
+fn named_rows<'a>(
+    scenario: &'a Scenario,
+    matrix: &'a [Vec<Row>],
+    chosen: &'a [usize],
+) -> impl Iterator<Item = (&'a str, &'a Row)> {
+    izip!(&scenario.matrix, matrix, chosen).map(|(dimension, rows, &row)| (&*dimension.name, &rows[row]))
 }

@@ -39,7 +39,7 @@ pub(super) fn kind_and_fields(value: &Value) -> Result<(Kind, &Value), InputErro
 
 pub(super) fn field_map(kind: Kind, fields: &Value) -> Result<IndexMap<String, Value>, InputError> {
     match fields {
-        Value::Null => Ok(IndexMap::new()),
+        Value::Null | Value::Unknown => Ok(IndexMap::new()),
         Value::Map(map) => Ok(map.clone()),
         Value::Bytes(_) | Value::List(_) if matches!(kind, Kind::Subscribe | Kind::Unsubscribe) => {
             Ok([("filters".to_owned(), Value::List(fields.items().to_vec()))].into())
@@ -114,15 +114,4 @@ pub fn build(value: &Value, version: Version) -> Result<Bytes, InputError> {
         Outgoing::Packet(draft) => Ok(draft.build(version)?.encode()),
     });
     Ok(frames.collect::<Result<Vec<_>, InputError>>()?.concat().into())
-}
-
-/// Hex with or without spaces, commas, colons, `0x` and `\x`.
-pub fn parse_hex(text: &str) -> Result<Bytes, InputError> {
-    let spaced = text.to_lowercase().replace("0x", " ").replace("\\x", " ").replace([',', ':'], " ");
-    let words = spaced.split_whitespace().map(|word| {
-        hex::decode(word).map_err(|_| {
-            InputError::new(format!("`{}` is not hex with two digits a byte", word.escape_debug()))
-        })
-    });
-    Ok(words.collect::<Result<Vec<_>, _>>()?.concat().into())
 }

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
+use super::arguments::{Reading, Settings, count, duration, each_known, known, word};
 use super::draft::tagged;
 use super::matcher::{Matcher, Pattern, regex};
-use super::options::{count, duration, settings, word};
 use crate::error::InputError;
 use crate::wire::{Kind, Value, Version};
 
@@ -75,56 +75,44 @@ fn split(value: &Value) -> Result<(&str, &Value), InputError> {
 }
 
 impl Expectation {
-    pub(super) fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
-        const FORMS: [&str; 10] = [
-            "next",
-            "close",
-            "any_of",
-            "all_of",
-            "silence",
-            "open",
-            "traffic",
-            "nothing",
-            "connection",
-            "no_connection",
-        ];
+    /// Beside the types of packet.
+    #[rustfmt::skip]
+    pub(super) const FORMS: [&str; 10] = [
+        "next", "close", "any_of", "all_of", "silence", "open", "traffic", "nothing", "connection", "no_connection",
+    ];
+
+    pub(super) fn parse(value: &Value, version: Version) -> Reading<Self> {
         let (form, argument) = split(value)?;
+        let period = || Reading::Ok(duration(known(argument)?)?);
         Ok(match form {
-            "next" => Self::Next(Pattern::parse(argument, version)?),
+            "next" => Self::Next(Pattern::parse(known(argument)?, version)?),
             "close" => Self::Close,
             "any_of" => {
-                let choices: Vec<Self> =
-                    argument.items().iter().map(|choice| Self::parse(choice, version)).try_collect()?;
-                if choices.is_empty()
-                    || !choices
-                        .iter()
-                        .all(|choice| matches!(choice, Self::Packet(_) | Self::Close | Self::Silence(_)))
-                {
-                    return Err(InputError::new("`any_of` takes a list of packets, `close` and `silence`"));
+                let choices = each_known(argument, |choice| Self::parse(choice, version))?;
+                let can_be_chosen =
+                    |choice: &Self| matches!(choice, Self::Packet(_) | Self::Close | Self::Silence(_));
+                if argument.items().is_empty() || !choices.iter().all(can_be_chosen) {
+                    return Err(
+                        InputError::new("`any_of` takes a list of packets, `close` and `silence`").into()
+                    );
                 }
                 Self::AnyOf(choices)
             }
-            "all_of" => {
-                Self::AllOf(argument.items().iter().map(|item| Pattern::parse(item, version)).try_collect()?)
-            }
-            "silence" => Self::Silence(duration(argument)?),
-            "open" => Self::Open(duration(argument)?),
-            "traffic" => Self::Traffic(duration(argument)?),
+            "all_of" => Self::AllOf(each_known(argument, |item| Pattern::parse(item, version))?),
+            "silence" => Self::Silence(period()?),
+            "open" => Self::Open(period()?),
+            "traffic" => Self::Traffic(period()?),
             "nothing" => Self::Nothing(Marker::parse(argument)?),
             "connection" => {
-                let known = ["handshake", "version", "server_name", "client_certificate"];
-                Self::Connection(Matcher::Fields(Matcher::fields(&Value::Map(settings(
-                    form, argument, &known,
-                )?))?))
+                let names = ["handshake", "version", "server_name", "client_certificate"];
+                let fields = Value::Map(Settings::parse(form, argument, &names)?.0);
+                Self::Connection(Matcher::Fields(Matcher::fields(&fields)?))
             }
-            "no_connection" => Self::NoConnection(duration(argument)?),
+            "no_connection" => Self::NoConnection(period()?),
             _ if Kind::named(form).is_some() => Self::Packet(Pattern::parse(value, version)?),
             _ => {
-                return Err(InputError::unknown(
-                    "thing to expect",
-                    form,
-                    Kind::NAMES.into_iter().chain(FORMS),
-                ));
+                let forms = Kind::NAMES.into_iter().chain(Self::FORMS);
+                return Err(InputError::unknown("thing to expect", form, forms).into());
             }
         })
     }
@@ -151,12 +139,12 @@ impl Marker {
     pub(super) const SETTINGS: [&str; 4] = ["from", "topic", "qos", "quiet"];
 
     pub(super) fn parse(value: &Value) -> Result<Self, InputError> {
-        let map = settings("nothing", value, &Self::SETTINGS)?;
+        let settings = Settings::parse("nothing", value, &Self::SETTINGS)?;
         Ok(Self {
-            from: map.get("from").map(|from| word("from", from)).transpose()?,
-            topic: map.get("topic").map(|topic| word("topic", topic)).transpose()?.map(Bytes::from),
-            qos: map.get("qos").map_or(Ok(0), |qos| count("qos", qos))?.min(2) as u8,
-            quiet: map.get("quiet").map(duration).transpose()?,
+            from: settings.read("from", word)?,
+            topic: settings.read("topic", word)?.map(Bytes::from),
+            qos: settings.read("qos", count)?.unwrap_or(0).min(2) as u8,
+            quiet: settings.read("quiet", |_, quiet| duration(quiet))?,
         })
     }
 }
@@ -176,8 +164,10 @@ impl Receipt {
 }
 
 impl DeviceExpectation {
-    pub(super) fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
-        const FORMS: [&str; 8] = ["ok", "error", "done", "message", "nothing", "lost", "console", "any_of"];
+    pub(super) const FORMS: [&str; 8] =
+        ["ok", "error", "done", "message", "nothing", "lost", "console", "any_of"];
+
+    pub(super) fn parse(value: &Value, version: Version) -> Reading<Self> {
         let (form, argument) = split(value)?;
         Ok(match form {
             "ok" | "error" | "done" => Self::Reply {
@@ -187,20 +177,18 @@ impl DeviceExpectation {
             "message" => Self::Message(Pattern::new(Kind::Publish, argument, version)?),
             "nothing" => Self::Nothing,
             "lost" => Self::Lost,
-            "console" => Self::Console(regex(argument)?),
+            "console" => Self::Console(regex(known(argument)?)?),
             "any_of" => {
-                let choices: Vec<Self> =
-                    argument.items().iter().map(|choice| Self::parse(choice, version)).try_collect()?;
-                if choices.is_empty()
+                let choices = each_known(argument, |choice| Self::parse(choice, version))?;
+                if argument.items().is_empty()
                     || choices.iter().any(|choice| matches!(choice, Self::Nothing | Self::AnyOf(_)))
                 {
-                    return Err(InputError::new(
-                        "`any_of` takes a list of replies, messages, `lost` and console lines",
-                    ));
+                    let message = "`any_of` takes a list of replies, messages, `lost` and console lines";
+                    return Err(InputError::new(message).into());
                 }
                 Self::AnyOf(choices)
             }
-            _ => return Err(InputError::unknown("thing to expect of a device", form, FORMS)),
+            _ => return Err(InputError::unknown("thing to expect of a device", form, Self::FORMS).into()),
         })
     }
 }

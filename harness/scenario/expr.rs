@@ -26,7 +26,7 @@ const LEVELS: [&[&str]; 8] = [
 ];
 const COMPARISON: usize = 2;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Expr {
     Literal(Value),
     Name(String, Vec<String>),
@@ -65,29 +65,38 @@ impl Expr {
         Self::Name(parts.next().unwrap_or_default(), parts.collect())
     }
 
+    /// Unknown, if it hangs on a value that is.
     pub fn eval(&self, scope: &Scope) -> Result<Value, InputError> {
         match self {
             Self::Literal(value) => Ok(value.clone()),
             Self::Name(name, path) => scope.lookup(name, path),
-            Self::Not(inner) => Ok((!is_true(&inner.eval(scope)?)).into()),
-            Self::Binary("and", left, right) => {
-                Ok((is_true(&left.eval(scope)?) && is_true(&right.eval(scope)?)).into())
+            Self::Not(inner) => {
+                Ok(truth_of(&inner.eval(scope)?).map_or(Value::Unknown, |truth| (!truth).into()))
             }
-            Self::Binary("or", left, right) => {
-                Ok((is_true(&left.eval(scope)?) || is_true(&right.eval(scope)?)).into())
-            }
+            Self::Binary(operator @ ("and" | "or"), left, right) => match truth_of(&left.eval(scope)?) {
+                None => right.check_names(scope).map(|()| Value::Unknown),
+                Some(truth) if truth == (*operator == "or") => Ok(truth.into()),
+                Some(_) => Ok(truth_of(&right.eval(scope)?).map_or(Value::Unknown, Value::Bool)),
+            },
             Self::Binary(operator, left, right) => apply(operator, left.eval(scope)?, right.eval(scope)?),
             Self::Call(function, arguments) => match (*function, &arguments[..]) {
-                ("if", [test, then, otherwise]) => {
-                    if is_true(&test.eval(scope)?) { then } else { otherwise }.eval(scope)
-                }
-                ("has", [capability]) => Ok(scope.has(capability.eval(scope)?.as_str().unwrap_or_default())),
+                ("if", [test, then, otherwise]) => match truth_of(&test.eval(scope)?) {
+                    Some(true) => then.eval(scope),
+                    Some(false) => otherwise.eval(scope),
+                    None => {
+                        then.check_names(scope).and(otherwise.check_names(scope)).map(|()| Value::Unknown)
+                    }
+                },
+                ("has", [capability]) => scope.has(&capability.eval(scope)?),
                 ("min" | "max", _) => {
                     // An absent limit is no limit, so nulls are passed over.
                     let values = arguments
                         .iter()
                         .map(|argument| argument.eval(scope))
                         .collect::<Result<Vec<_>, _>>()?;
+                    if values.iter().any(Value::is_unknown) {
+                        return Ok(Value::Unknown);
+                    }
                     let numbers =
                         values.iter().filter(|value| !value.is_null()).map(|value| integer(function, value));
                     let numbers = numbers.collect::<Result<Vec<_>, _>>()?.into_iter();
@@ -97,6 +106,21 @@ impl Expr {
             },
         }
     }
+
+    /// For a branch that a run may take or not: whatever its values, it cannot use a name that nothing defines.
+    fn check_names(&self, scope: &Scope) -> Result<(), InputError> {
+        match self {
+            Self::Literal(_) => Ok(()),
+            Self::Name(name, _) => scope.check_name(name),
+            Self::Not(inner) => inner.check_names(scope),
+            Self::Binary(_, left, right) => left.check_names(scope).and(right.check_names(scope)),
+            Self::Call(_, arguments) => arguments.iter().try_for_each(|argument| argument.check_names(scope)),
+        }
+    }
+}
+
+fn truth_of(value: &Value) -> Option<bool> {
+    (!value.is_unknown()).then(|| is_true(value))
 }
 
 fn integer(operator: &str, value: &Value) -> Result<i64, InputError> {
@@ -104,6 +128,9 @@ fn integer(operator: &str, value: &Value) -> Result<i64, InputError> {
 }
 
 fn apply(operator: &str, left: Value, right: Value) -> Result<Value, InputError> {
+    if !left.is_fully_known() || !right.is_fully_known() {
+        return Ok(Value::Unknown);
+    }
     let numbers = left.as_int().zip(right.as_int());
     let equal = || numbers.map_or_else(|| left.stands_for(&right), |(a, b)| a == b);
     match operator {

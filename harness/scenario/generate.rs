@@ -3,11 +3,13 @@
 use bytes::Bytes;
 use indexmap::IndexMap;
 
-use super::draft::parse_hex;
 use crate::error::InputError;
 use crate::wire::Value;
 
 const MAX_BYTES: usize = 64 << 20;
+/// The keys of each map that describes bytes.
+const DESCRIPTIONS: [&[&str]; 6] =
+    [&["hex"], &["join"], &["pattern"], &["pattern", "seed"], &["pad", "to"], &["text", "times"]];
 
 /// The agent protocol's pattern: counting words, so that a byte out of place shows where it came from.
 pub fn pattern(length: usize, seed: u8) -> Bytes {
@@ -19,7 +21,21 @@ pub fn pattern(length: usize, seed: u8) -> Bytes {
     bytes.into()
 }
 
+/// Hex with or without spaces, commas, colons, `0x` and `\x`.
+pub fn parse_hex(text: &str) -> Result<Bytes, InputError> {
+    let spaced = text.to_lowercase().replace("0x", " ").replace("\\x", " ").replace([',', ':'], " ");
+    let words = spaced.split_whitespace().map(|word| {
+        hex::decode(word).map_err(|_| {
+            InputError::new(format!("`{}` is not hex with two digits a byte", word.escape_debug()))
+        })
+    });
+    Ok(words.collect::<Result<Vec<_>, _>>()?.concat().into())
+}
+
 pub(super) fn concatenate(parts: &[Value]) -> Result<Value, InputError> {
+    if parts.iter().any(Value::is_unknown) {
+        return Ok(Value::Unknown);
+    }
     let parts = parts.iter().map(bytes).collect::<Result<Vec<_>, _>>()?;
     within_limit(parts.iter().map(Bytes::len).sum())?;
     Ok(Bytes::from(parts.concat()).into())
@@ -27,6 +43,12 @@ pub(super) fn concatenate(parts: &[Value]) -> Result<Value, InputError> {
 
 /// The bytes that the map describes or, if it is no such description, the map. With `blank`, long bytes are zeros.
 pub(super) fn resolve(map: IndexMap<String, Value>, blank: bool) -> Result<Value, InputError> {
+    let has_keys = |keys: &&[&str]| keys.len() == map.len() && keys.iter().all(|key| map.contains_key(*key));
+    if !DESCRIPTIONS.iter().any(has_keys) {
+        return Ok(Value::Map(map));
+    } else if !map.values().all(Value::is_fully_known) {
+        return Ok(Value::Unknown);
+    }
     let pair = |first: &str, second: &str| map.get(first).zip(map.get(second)).filter(|_| map.len() == 2);
     let only = |key: &str| map.get(key).filter(|_| map.len() == 1);
     let generated = if let Some(hex) = only("hex") {

@@ -63,7 +63,7 @@ impl Matcher {
     /// A map whose keys are all fields, whatever they are called.
     pub(super) fn fields(value: &Value) -> Result<Vec<(String, Self)>, InputError> {
         match value {
-            Value::Null => Ok(Vec::new()),
+            Value::Null | Value::Unknown => Ok(Vec::new()),
             Value::Map(map) => {
                 map.iter().map(|(name, value)| Ok((name.clone(), Self::parse(value)?))).collect()
             }
@@ -76,6 +76,7 @@ impl Matcher {
         let inner = || Self::parse(argument).map(Box::new);
         let truth = || argument.as_int().map(|number| number != 0).ok_or_else(|| wrong("true or false"));
         Ok(match test {
+            _ if argument.is_unknown() => Self::Equals(Value::Unknown),
             "any_of" => Self::AnyOf(argument.items().iter().map(Self::parse).try_collect()?),
             "not" => Self::Not(inner()?),
             "min" => Self::Min(number(argument).ok_or_else(|| wrong("a number"))?),

@@ -4,15 +4,12 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-use super::expr::is_true;
+use super::action::Action;
+use super::arguments::{count, duration, each_known, truth, word};
+use super::keys;
 use crate::error::InputError;
 use crate::spec::{Role, Rule, catalogue};
 use crate::wire::{Value, Version};
-
-pub(super) const NAMES: [&str; 11] =
-    ["checks", "should", "answer", "within", "after", "since", "grace", "measure", "split", "gap", "invalid"];
-
-const MAX_DURATION: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -42,7 +39,8 @@ impl Options {
         role: Role,
     ) -> Result<Self, InputError> {
         let mut options = Self::default();
-        for (name, value) in values.into_iter().filter(|(_, value)| !value.is_null()) {
+        let has_since = values.get("since").is_some_and(|since| !since.is_null());
+        for (name, value) in values.into_iter().filter(|(_, value)| !value.is_null() && !value.is_unknown()) {
             match name {
                 "checks" => add_rules(&mut options.checks, &value, version, role)?,
                 "should" => options.should = Some(truth(name, &value)?),
@@ -54,71 +52,38 @@ impl Options {
                 "measure" => options.measure = Some(word(name, &value)?),
                 "split" => options.split = Some(split(&value)?),
                 "gap" => options.gap = Some(duration(&value)?),
-                _ => options.invalid = truth(name, &value)?,
+                "invalid" => options.invalid = truth(name, &value)?,
+                _ => return Err(InputError::unknown("step option", name, keys::names(keys::OPTIONS))),
             }
         }
-        if options.after.is_some() && options.since.is_none() {
+        if options.after.is_some() && !has_since {
             return Err(InputError::new("`after` needs `since`")
                 .help("give an earlier step `as: NAME`, and this one `since: NAME`"));
         }
         Ok(options)
     }
-}
 
-pub fn duration(value: &Value) -> Result<Duration, InputError> {
-    let parsed = value.as_str().and_then(|text| humantime::parse_duration(text).ok());
-    parsed.filter(|duration| *duration <= MAX_DURATION).ok_or_else(|| {
-        InputError::new(format!("a duration of at most a week is needed here, not {value}"))
-            .help("give it a unit: 500ms, 2s, 1m")
-    })
-}
-
-pub fn truth(name: &str, value: &Value) -> Result<bool, InputError> {
-    match value.as_int() {
-        Some(_) => Ok(is_true(value)),
-        None => Err(InputError::new(format!("`{name}` takes true or false, not {value}"))),
-    }
-}
-
-pub(super) fn word(name: &str, value: &Value) -> Result<String, InputError> {
-    let bytes =
-        value.as_bytes().ok_or_else(|| InputError::new(format!("`{name}` takes text, not {value}")))?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
-}
-
-pub(super) fn count(name: &str, value: &Value) -> Result<usize, InputError> {
-    let count = value.as_int().and_then(|number| usize::try_from(number).ok());
-    count.ok_or_else(|| InputError::new(format!("`{name}` takes a count, not {value}")))
-}
-
-/// The entries of a verb's settings, which must all be among `known`.
-pub(super) fn settings(
-    verb: &str,
-    value: &Value,
-    known: &[&str],
-) -> Result<IndexMap<String, Value>, InputError> {
-    let mut map = match value {
-        Value::Null => IndexMap::new(),
-        Value::Map(map) => map.clone(),
-        _ => {
-            return Err(InputError::new(format!(
-                "`{verb}` takes a map with {}, not {value}",
-                known.join(", ")
-            )));
+    /// Adds what the verb itself implies: a rejection also checks the general rule to close.
+    pub fn imply(&mut self, action: &Action, version: Version, subject: Role) {
+        let Action::Reject(rejection) = action else { return };
+        let general = match (version, subject) {
+            (Version::V311, _) => Rule::statement("MQTT-4.8.0-1"),
+            (Version::V5, Role::Broker) => Rule::statement("MQTT-4.13.1-1"),
+            (Version::V5, Role::Device) => {
+                self.should.get_or_insert(true);
+                Rule::section("4.13.1")
+            }
+        };
+        let only_advice = !self.checks.is_empty() && self.checks.iter().all(Rule::is_advice);
+        if rejection.is_violation && !only_advice && !self.checks.contains(&general) {
+            self.checks.push(general);
         }
-    };
-    if let Some(key) = map.keys().find(|key| !known.contains(&key.as_str())) {
-        return Err(InputError::unknown(&format!("setting of `{verb}`"), key, known.iter().copied()));
     }
-    map.retain(|_, value| !value.is_null());
-    Ok(map)
 }
 
 fn split(value: &Value) -> Result<Split, InputError> {
     match value {
-        Value::List(offsets) => {
-            offsets.iter().map(|offset| count("split", offset)).collect::<Result<_, _>>().map(Split::At)
-        }
+        Value::List(_) => each_known(value, |offset| count("split", offset)).map(Split::At),
         size => Ok(Split::Every(count("split", size)?.max(1))),
     }
 }
@@ -130,7 +95,7 @@ pub fn add_rules(
     role: Role,
 ) -> Result<(), InputError> {
     match value {
-        Value::Null => {}
+        Value::Null | Value::Unknown => {}
         Value::List(items) => return items.iter().try_for_each(|item| add_rules(rules, item, version, role)),
         single => rules.push(rule(word("checks", single)?.trim_matches(['[', ']']), version, role)?),
     }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use sha2::{Digest, Sha256};
 
 use super::case::Case;
-use super::file::parse_file;
+use super::parse::parse_file;
 use crate::error::{InputError, Location};
 use crate::input::read_text;
 

@@ -1,6 +1,7 @@
 //! A YAML value with `$names`, `$(expressions)` and parts that depend on the version, ready to be filled in.
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::expr::Expr;
 use super::generate;
@@ -12,11 +13,24 @@ use crate::wire::{Value, Version};
 #[derive(Clone, Debug)]
 pub enum Template {
     Constant(Value),
-    /// One part keeps its type; several are joined as text.
-    Text(Location, Vec<Expr>),
+    Text(Interpolation),
     List(Vec<Template>),
     Map(Location, Vec<(String, Template)>),
     ByVersion(Vec<(Version, Template)>),
+}
+
+/// Text with `$` in it.
+#[derive(Clone, Debug)]
+pub struct Interpolation {
+    at: Location,
+    pub(super) written: String,
+    /// One part keeps its type; several are joined as text.
+    parts: Vec<Expr>,
+}
+
+/// The place of what is made in code.
+pub(super) fn nowhere() -> Location {
+    Location { file: "(generated)".into(), line: 0 }
 }
 
 /// The entries of a map such as `{ 3.1.1: a, 5: b }`.
@@ -37,13 +51,42 @@ impl Template {
         }
         Ok(match &node.content {
             Content::Null => Self::Constant(Value::Null),
-            Content::Text(text) if !text.contains('$') => Self::Constant(Value::text(text)),
-            Content::Text(text) => {
-                Self::Text(node.at.clone(), parts(text).map_err(|error| error.located(&node.at))?)
-            }
+            Content::Text(text) => Self::text_at(text, &node.at)?,
             Content::List(items) => Self::List(items.iter().map(Self::compile).collect::<Result<_, _>>()?),
             Content::Map(entries) => Self::Map(node.at.clone(), Self::compile_entries(entries)?),
         })
+    }
+
+    /// Text as a file would have it, such as `$ns/status`. For text that stands for itself, there is `From`.
+    pub fn interpolated(text: &str) -> Result<Self, InputError> {
+        Self::text_at(text, &nowhere())
+    }
+
+    pub fn map<'a>(entries: impl IntoIterator<Item = (&'a str, Self)>) -> Self {
+        Self::Map(nowhere(), entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
+    }
+
+    fn text_at(text: &str, at: &Location) -> Result<Self, InputError> {
+        if !text.contains('$') {
+            return Ok(Self::Constant(Value::text(text)));
+        }
+        let parts = parts(text).map_err(|error| error.located(at))?;
+        Ok(Self::Text(Interpolation { at: at.clone(), written: text.to_owned(), parts }))
+    }
+
+    /// An expression without its `$(` and `)`.
+    pub(super) fn expression(text: &str, at: &Location) -> Result<Self, InputError> {
+        let parts = vec![Expr::parse(text).map_err(|error| error.located(at))?];
+        Ok(Self::Text(Interpolation { at: at.clone(), written: format!("$({text})"), parts }))
+    }
+
+    /// The text of a scalar.
+    pub(super) fn written(&self) -> Option<&str> {
+        match self {
+            Self::Constant(value) => value.as_str(),
+            Self::Text(interpolation) => Some(&interpolation.written),
+            _ => None,
+        }
     }
 
     pub fn compile_entries<'a>(
@@ -70,7 +113,7 @@ impl Template {
         };
         match self {
             Self::Constant(value) => Ok(value.clone()),
-            Self::Text(at, parts) => {
+            Self::Text(Interpolation { at, parts, .. }) => {
                 let values = parts.iter().map(|part| part.eval(scope)).collect::<Result<Vec<_>, _>>();
                 let joined = values.and_then(|mut values| match values.len() {
                     1 => Ok(values.remove(0)),
@@ -89,9 +132,77 @@ impl Template {
                         map.insert(key.clone(), part(value).map_err(|error: InputError| error.located(at))?);
                     }
                 }
-                generate::resolve(map, scope.rehearsal).map_err(|error| error.located(at))
+                generate::resolve(map, scope.is_for_checking()).map_err(|error| error.located(at))
             }
             Self::ByVersion(_) => self.under(version).map_or(Ok(Value::Null), |choice| choice.eval(scope)),
+        }
+    }
+
+    /// For text that is shown: a name that only a run gives a value stays as it is written.
+    pub(super) fn eval_as_far_as_known(&self, scope: &Scope) -> Result<Value, InputError> {
+        let Self::Text(Interpolation { at, parts, .. }) = self else { return self.eval(scope) };
+        let shown = parts.iter().map(|part| {
+            part.eval(scope).map(|value| match (value, part) {
+                (Value::Unknown, Expr::Name(name, path)) => {
+                    Value::text(format!("${}", [name].into_iter().chain(path).format(".")))
+                }
+                (Value::Unknown, _) => Value::text("…"),
+                (value, _) => value,
+            })
+        });
+        generate::concatenate(&shown.collect::<Result<Vec<_>, _>>()?).map_err(|error| error.located(at))
+    }
+}
+
+impl Scope {
+    pub fn define(&mut self, name: &str, template: &Template) -> Result<(), InputError> {
+        self.set_within_limit(name, template.eval(self)?)
+    }
+}
+
+/// Where it was written makes no difference.
+impl PartialEq for Template {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Constant(a), Self::Constant(b)) => a == b,
+            (Self::Text(a), Self::Text(b)) => a.written == b.written && a.parts == b.parts,
+            (Self::List(a), Self::List(b)) => a == b,
+            (Self::Map(_, a), Self::Map(_, b)) => a == b,
+            (Self::ByVersion(a), Self::ByVersion(b)) => a == b,
+            _ => false,
+        }
+    }
+}
+
+/// Text that stands for itself, dollar signs included.
+impl From<&str> for Template {
+    fn from(text: &str) -> Self {
+        let Some((first, rest)) = text.split_once('$') else { return Self::Constant(Value::text(text)) };
+        let dollar =
+            |after: &str| if after.starts_with(|next: char| next.is_ascii_uppercase()) { "$" } else { "$$" };
+        let written =
+            [first].into_iter().chain(rest.split('$').flat_map(|after| [dollar(after), after])).collect();
+        Self::Text(Interpolation { at: nowhere(), written, parts: vec![Expr::Literal(Value::text(text))] })
+    }
+}
+
+/// The value as a person would write it: bytes that are not readable text go in hex. A map's keys are taken as they
+/// are, so they must not be those of `{ hex: … }` and its kind, or versions.
+impl From<Value> for Template {
+    fn from(value: Value) -> Self {
+        match (&value, value.as_bytes()) {
+            (Value::List(items), _) => Self::List(items.iter().cloned().map(Self::from).collect()),
+            (Value::Map(map), _) => {
+                Self::map(map.iter().map(|(key, item)| (key.as_str(), item.clone().into())))
+            }
+            (_, Some(bytes)) => match str::from_utf8(&bytes) {
+                Ok(text) if !text.contains(char::is_control) => text.into(),
+                _ => {
+                    let digits = bytes.iter().format_with(" ", |byte, f| f(&format_args!("{byte:02x}")));
+                    Self::map([("hex", digits.to_string().as_str().into())])
+                }
+            },
+            _ => Self::Constant(Value::Null),
         }
     }
 }

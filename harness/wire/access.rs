@@ -87,6 +87,7 @@ impl Packet {
     }
 
     /// Takes any value that fits on the wire, valid or not. Null removes a field; maps are merged into what is there.
+    /// Of a field whose value is unknown, only the name is checked.
     /// What 3.1.1 lacks (properties, reason codes) is left out under it, so that one scenario serves both versions.
     pub fn set(&mut self, name: &str, value: &Value, version: Version) -> Result<(), InputError> {
         if !field_names(self.kind).any(|known| known == name) {
@@ -97,7 +98,7 @@ impl Packet {
             "code" | "codes" => !matches!(self.kind, Kind::Connack | Kind::Suback),
             _ => false,
         };
-        if only_in_5 && version == Version::V311 {
+        if only_in_5 && version == Version::V311 || value.is_unknown() {
             return Ok(());
         }
         match (&mut self.body, name) {
@@ -262,6 +263,7 @@ fn set_connect(connect: &mut Connect, name: &str, value: &Value, version: Versio
             let will = connect.will.get_or_insert(Will { properties, ..Will::default() });
             for (name, value) in entries(name, value)? {
                 match name.as_str() {
+                    known if value.is_unknown() && OF_WILL.contains(&known) => {}
                     "topic" => will.topic = string(name, value)?,
                     "payload" => will.payload = string(name, value)?,
                     "qos" => set_bits(&mut connect.flags, Connect::WILL_QOS, name, value)?,
@@ -316,7 +318,7 @@ fn set_properties(slot: &mut Option<Properties>, value: &Value) -> Result<(), In
         let definition =
             property::by_name(name).ok_or_else(|| InputError::unknown("property", name, known))?;
         properties.remove(definition.id);
-        for item in value.items() {
+        for item in value.items().iter().filter(|item| !item.is_unknown()) {
             let value = match (definition.value_type, item.items()) {
                 (Type::Byte, _) => PropertyValue::Number(number(name, item, 0xff)?),
                 (Type::TwoBytes, _) => PropertyValue::Number(number(name, item, 0xffff)?),
@@ -347,6 +349,9 @@ fn optional<T>(value: &Value, read: impl FnOnce() -> Result<T, InputError>) -> R
 }
 
 fn number(name: &str, value: &Value, max: u32) -> Result<u32, InputError> {
+    if value.is_unknown() {
+        return Ok(0);
+    }
     let wanted = || if max == 1 { "true or false".to_owned() } else { format!("a number from 0 to {max}") };
     let number = value.as_int().and_then(|number| u32::try_from(number).ok()).filter(|number| *number <= max);
     number.ok_or_else(|| InputError::new(format!("`{name}` takes {}, not {value}", wanted())))
@@ -364,6 +369,7 @@ fn bytes(name: &str, value: &Value, max: usize) -> Result<Bytes, InputError> {
         Some(bytes) => {
             Err(InputError::new(format!("`{name}` holds at most {max} bytes, not {}", bytes.len())))
         }
+        None if value.is_unknown() => Ok(Bytes::new()),
         None => Err(InputError::new(format!("`{name}` takes text or bytes, not {value}"))
             .help(r#"put text in quotes; write "" for none, and { hex: "00 ff" } for bytes"#)),
     }

@@ -21,6 +21,8 @@ pub enum Value {
     },
     List(Vec<Value>),
     Map(IndexMap<String, Value>),
+    /// What only a run will give. It exists only while a scenario is checked.
+    Unknown,
 }
 
 impl Value {
@@ -62,6 +64,19 @@ impl Value {
 
     pub fn is_null(&self) -> bool {
         *self == Self::Null
+    }
+
+    pub fn is_unknown(&self) -> bool {
+        matches!(self, Self::Unknown)
+    }
+
+    /// Whether no part of it is unknown.
+    pub fn is_fully_known(&self) -> bool {
+        match self {
+            Self::List(items) => items.iter().all(Self::is_fully_known),
+            Self::Map(map) => map.values().all(Self::is_fully_known),
+            other => !other.is_unknown(),
+        }
     }
 
     pub fn as_str(&self) -> Option<&str> {
@@ -110,6 +125,7 @@ impl Value {
     pub fn member(&self, name: &str) -> Value {
         match (self, name) {
             (Self::Map(map), _) => map.get(name).cloned().unwrap_or_default(),
+            (Self::Unknown, _) => Self::Unknown,
             (Self::Bytes(bytes), "length") => bytes.len().into(),
             (Self::Bytes(bytes), "json") => {
                 serde_json::from_slice(bytes).map(Self::from_json).unwrap_or_default()
@@ -177,6 +193,7 @@ impl fmt::Display for Value {
         use itertools::Itertools;
         match self {
             Self::Null => f.write_str("absent"),
+            Self::Unknown => f.write_str("a value from the run"),
             Self::Bool(truth) => write!(f, "{truth}"),
             Self::Int(number) => write!(f, "{number}"),
             Self::Bytes(bytes) if self.as_int().is_some() => f.write_str(&String::from_utf8_lossy(bytes)),

@@ -1,3 +1,6 @@
+mod checking;
+mod printing;
+
 use rstest::rstest;
 
 use super::*;
@@ -126,13 +129,4 @@ fn a_period_that_is_watched_counts_as_a_wait(
     let step = format!("  - a: {{ expect: {expectation} }}\n    checks: MQTT-3.1.0-1\n    {options}");
     let suite = Suite::from_text("t.yaml", &with_steps(&step)).unwrap();
     assert_eq!(suite.cases[0].expected_waits().as_secs(), seconds);
-}
-
-#[test]
-fn a_value_that_becomes_unknown_is_no_longer_held() {
-    let mut scope = Scope::new(Version::V5, None);
-    let before = scope.held;
-    scope.set("picture", Value::text("x".repeat(1000)));
-    scope.set_unknown("picture");
-    assert_eq!(scope.held, before);
 }
