@@ -32,6 +32,8 @@ pub mod link;
 #[doc(hidden)]
 pub mod model;
 #[doc(hidden)]
+pub mod os;
+#[doc(hidden)]
 pub mod report;
 #[doc(hidden)]
 pub mod rig;

@@ -42,6 +42,11 @@ pub trait Driver: Send + Sync {
         Box::pin(ready(()))
     }
 
+    /// Lets a command use the console's port without closing it, or ends that.
+    fn share(&mut self, _shared: bool) -> BoxFuture<'_, ()> {
+        Box::pin(ready(()))
+    }
+
     /// Writes and verifies the image, unless the board already holds it. A reset follows.
     fn flash<'a>(&'a mut self, _firmware: &'a Firmware, _progress: &'a Progress) -> Work<'a> {
         cannot("flash")

@@ -1,19 +1,15 @@
 //! Keeps two runs on one host off the same board. The kernel drops a lock when its process ends.
 
-use std::fs::{self, File, OpenOptions, Permissions, TryLockError};
+use std::fs::{File, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use rustix::fs::OFlags;
 use sha2::{Digest, Sha256};
 
 use super::usb;
 use crate::error::RigError;
+use crate::os;
 use crate::rig::{Board, Console};
-
-/// Not the temporary folder: CI jobs each have their own.
-const DEFAULT_FOLDER: &str = "/tmp/mqtt-hil-locks";
 
 pub struct Lock {
     _files: Vec<File>,
@@ -27,7 +23,8 @@ pub enum Attempt {
 
 /// Takes all of the board's locks, or none.
 pub fn try_lock(board: &Board) -> Result<Attempt, RigError> {
-    let folder = std::env::var_os("MQTT_HIL_LOCKS").map_or(DEFAULT_FOLDER.into(), PathBuf::from);
+    let folder =
+        std::env::var_os("MQTT_HIL_LOCKS").map_or_else(|| os::shared_folder("mqtt-hil-locks"), PathBuf::from);
     try_lock_in(&folder, board).map_err(|error| {
         RigError::new(format!("cannot lock the board in {}: {error}", folder.display()))
             .cure("set MQTT_HIL_LOCKS to a folder that every run on this host can write to")
@@ -37,7 +34,7 @@ pub fn try_lock(board: &Board) -> Result<Attempt, RigError> {
 fn try_lock_in(folder: &Path, board: &Board) -> io::Result<Attempt> {
     let mut files = Vec::new();
     for name in names(board) {
-        let mut file = open(folder, &hex::encode(&Sha256::digest(&name)[..12]))?;
+        let mut file = os::open_shared_file(folder, &hex::encode(&Sha256::digest(&name)[..12]))?;
         match file.try_lock() {
             Ok(()) => {
                 file.set_len(0)?;
@@ -54,22 +51,6 @@ fn try_lock_in(folder: &Path, board: &Board) -> io::Result<Attempt> {
         }
     }
     Ok(Attempt::Got(Lock { _files: files }))
-}
-
-/// Opens a file that runs of other users can open too.
-fn open(folder: &Path, name: &str) -> io::Result<File> {
-    if !folder.is_dir() {
-        fs::create_dir_all(folder)?;
-        let _ = fs::set_permissions(folder, Permissions::from_mode(0o1777));
-    }
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).custom_flags(OFlags::NOFOLLOW.bits().cast_signed());
-    let path = folder.join(name);
-    match options.clone().create_new(true).open(&path) {
-        Ok(file) => file.set_permissions(Permissions::from_mode(0o666)).map(|()| file),
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => options.open(path),
-        Err(error) => Err(error),
-    }
 }
 
 /// Every name of the board, since two rigs may describe one board in two ways.
@@ -104,7 +85,7 @@ fn names(board: &Board) -> Vec<String> {
     names
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use super::*;
 
@@ -112,7 +93,7 @@ mod tests {
     fn a_port_and_a_link_to_it_are_one_board() {
         let folder = tempfile::tempdir().unwrap();
         let [port, link, other] = ["port", "link", "other"].map(|name| folder.path().join(name));
-        fs::write(&port, "").unwrap();
+        std::fs::write(&port, "").unwrap();
         std::os::unix::fs::symlink(&port, &link).unwrap();
         let attempt = |path: &Path| {
             let board = Board { console: Some(Console::Serial(path.into())), ..Board::default() };

@@ -2,6 +2,7 @@
 
 pub mod agent;
 pub mod camera_host;
+mod command;
 mod control;
 mod driver;
 mod labgrid;

@@ -111,7 +111,6 @@ impl Device {
 
     pub(super) async fn open_console(&mut self) -> Result<(), RigError> {
         let (board, sink) = (self.board.clone(), self.sink.clone());
-        let mut baud = board.baud();
         let address = match &board.console {
             None | Some(Console::Rtt) => return Ok(()),
             Some(Console::Process(argv)) => {
@@ -127,14 +126,15 @@ impl Device {
             Some(Console::Tcp(server)) => Address::Tcp(server.clone()),
             Some(Console::Rfc2217(server)) => Address::Rfc2217(server.clone()),
             Some(Console::Labgrid) => {
-                let (address, speed) = self.place.as_ref().expect("the rig was checked").console().await?;
-                baud = board.baud.or(speed).unwrap_or(baud);
-                address
+                Address::Labgrid(self.place.as_ref().expect("the rig was checked").client.clone())
             }
         };
-        let mut port = Port::open(address, baud, sink).await;
+        let mut port = Port::open(address, board.baud(), sink).await;
         // A port that is missing may be on its way, but only if something has just been done to the board.
-        let may_appear = self.flashes() || board.power.is_some() || *board.reset_method() != Method::None;
+        let may_appear = self.flashes()
+            || board.power.is_some()
+            || *board.reset_method() != Method::None
+            || self.place.is_some();
         if !may_appear {
             port.health().await?;
         }

@@ -1,21 +1,18 @@
 //! Firmware or a client that runs as a process on this host, with its standard streams as the console.
 
-use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::ready;
-use rustix::process::Signal;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::driver::{Driver, Work};
-use super::port::write_queued;
 use super::sink::Sink;
 use crate::error::RigError;
-use crate::rig::child::{Group, Spawned};
+use crate::os::{self, ProcessGroup, Spawned};
 use crate::rig::{Argv, Board};
 
 pub struct Process {
@@ -28,7 +25,7 @@ pub struct Process {
 struct Running {
     // First, so that the kill which follows is not reported.
     task: AbortOnDropHandle<()>,
-    group: Group,
+    group: ProcessGroup,
     input: mpsc::UnboundedSender<Vec<u8>>,
 }
 
@@ -40,7 +37,7 @@ impl Process {
 
     fn spawn(&self) -> Result<Running, RigError> {
         let Spawned { group, mut child, mut output } = self.board.launch(&self.argv).spawn(Stdio::piped())?;
-        let (input, mut queued) = mpsc::unbounded_channel();
+        let (input, mut queued) = mpsc::unbounded_channel::<Vec<u8>>();
         let mut stdin = child.stdin.take().expect("it was piped");
         let (sink, program) = (self.sink.clone(), self.argv.program().to_owned());
         let task = tokio::spawn(async move {
@@ -52,7 +49,9 @@ impl Process {
                     }
                 };
                 let write = async {
-                    let _ = write_queued(&mut stdin, &mut queued).await;
+                    while let Some(bytes) = queued.recv().await
+                        && stdin.write_all(&bytes).await.is_ok()
+                    {}
                     std::future::pending().await
                 };
                 tokio::select! { () = read => {}, () = write => {} }
@@ -66,10 +65,8 @@ impl Process {
                     status
                 }
             };
-            let outside =
-                [Signal::KILL, Signal::TERM, Signal::HUP, Signal::INT].map(|signal| Some(signal.as_raw()));
             match status {
-                Ok(status) if !outside.contains(&status.signal()) => {
+                Ok(status) if !os::was_killed(status) => {
                     sink.crashed(format!("`{program}` ended ({status})"))
                 }
                 _ => sink.fault(

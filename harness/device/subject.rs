@@ -1,8 +1,8 @@
 //! What a report says about a device.
 
 use super::{Device, port, usb};
-use crate::model::{self, Hardware, Subject};
-use crate::rig::{Board, Console, Mode};
+use crate::model::{Hardware, Subject};
+use crate::rig::{Board, Console};
 use crate::spec::Role;
 
 impl Device {
@@ -11,10 +11,7 @@ impl Device {
         let board = &self.board;
         let mut subject = Subject::new(&board.name, Role::Device, address(board));
         subject.hardware = Some(hardware(board));
-        subject.mode = Some(match board.mode {
-            Mode::Agent => model::Mode::Agent,
-            Mode::Release => model::Mode::Release,
-        });
+        subject.mode = Some(board.mode);
         subject.firmware_sha256 = self.image_sha256.clone();
         if let Some(firmware) = &board.firmware {
             let name = firmware.file.file_name().unwrap_or_default().to_string_lossy();

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serialport::SerialPortType;
 
 use crate::error::RigError;
+use crate::os;
 use crate::rig::Usb;
 
 /// A USB serial port that is present now.
@@ -17,25 +18,18 @@ pub struct Found {
 }
 
 pub fn ports() -> Vec<Found> {
-    // serialport panics without sysfs, which some containers leave out.
-    if cfg!(target_os = "linux") && !Path::new("/sys/class/tty").is_dir() {
-        return Vec::new();
-    }
-    let found = serialport::available_ports().unwrap_or_default().into_iter().filter_map(|port| {
-        match port.port_type {
-            // macOS lists each port twice, and its tty.* name waits for a carrier.
-            SerialPortType::UsbPort(info) if !port.port_name.starts_with("/dev/tty.") => Some(Found {
-                port: port.port_name.into(),
-                usb: Usb {
-                    serial: info.serial_number,
-                    path: info.location.map(|location| location.to_string()),
-                    id: Some(format!("{:04x}:{:04x}", info.vid, info.pid)),
-                    interface: info.interface,
-                },
-                product: info.product,
-            }),
-            _ => None,
-        }
+    let found = os::serial_ports().into_iter().filter_map(|port| match port.port_type {
+        SerialPortType::UsbPort(info) => Some(Found {
+            port: port.port_name.into(),
+            usb: Usb {
+                serial: info.serial_number,
+                path: info.location.map(|location| location.to_string()),
+                id: Some(format!("{:04x}:{:04x}", info.vid, info.pid)),
+                interface: info.interface,
+            },
+            product: info.product,
+        }),
+        _ => None,
     });
     found.sorted_by(|a, b| a.port.cmp(&b.port)).collect()
 }

@@ -1,12 +1,15 @@
-//! A certificate authority that issues good certificates, and bad ones on purpose. Keys are P-256.
+//! A certificate authority that issues good certificates, and bad ones on purpose.
 
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use rcgen::{
     BasicConstraints, CertificateParams, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, date_time_ymd,
+    KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PKCS_ECDSA_P384_SHA384, PKCS_RSA_SHA256, date_time_ymd,
 };
+use rsa::pkcs8::EncodePrivateKey;
+use schemars::JsonSchema;
+use serde::Deserialize;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::tls::{Identity, read_certificates};
@@ -25,25 +28,57 @@ pub enum Use {
     Client,
 }
 
-fn failed(error: rcgen::Error) -> InputError {
+/// The kind of key in a certificate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KeyType {
+    /// ECDSA on P-256, which even small TLS builds have.
+    #[default]
+    P256,
+    P384,
+    Rsa2048,
+    Rsa3072,
+    Rsa4096,
+}
+
+impl KeyType {
+    /// An RSA key can take seconds.
+    pub fn generate(self) -> Result<KeyPair, InputError> {
+        let bits = match self {
+            Self::P256 => return KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256).map_err(failed),
+            Self::P384 => return KeyPair::generate_for(&PKCS_ECDSA_P384_SHA384).map_err(failed),
+            Self::Rsa2048 => 2048,
+            Self::Rsa3072 => 3072,
+            Self::Rsa4096 => 4096,
+        };
+        // ring signs with RSA keys, but cannot make them.
+        let key = rsa::PrivateKey::new(&mut getrandom::SysRng, bits).map_err(failed)?;
+        let der = key.to_pkcs8_der().map_err(failed)?;
+        KeyPair::from_pkcs8_der_and_sign_algo(&der.as_bytes().into(), &PKCS_RSA_SHA256).map_err(failed)
+    }
+}
+
+fn failed(error: impl std::fmt::Display) -> InputError {
     InputError::new(format!("cannot make a certificate: {error}"))
 }
 
-/// Valid from long ago, so that only the expired certificate depends on a board's clock being right.
+/// Valid from 1970, where a clock that was never set begins.
 fn parameters(common_name: &str, names: &[String]) -> Result<CertificateParams, InputError> {
     let mut parameters = CertificateParams::new(names).map_err(failed)?;
     parameters.distinguished_name.push(DnType::CommonName, common_name);
-    parameters.not_before = date_time_ymd(2000, 1, 1);
+    parameters.not_before = date_time_ymd(1970, 1, 1);
+    // The default is longer, and the same for every certificate of one key.
+    parameters.serial_number = Some(fastrand::u64(1 << 62..1 << 63).into());
     parameters.not_after = (SystemTime::now() + Duration::from_secs(365 * 24 * 3600)).into();
     Ok(parameters)
 }
 
 impl Authority {
-    pub fn generate(name: &str) -> Result<Self, InputError> {
+    pub fn generate(name: &str, key_type: KeyType) -> Result<Self, InputError> {
         let mut parameters = parameters(name, &[])?;
         parameters.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         parameters.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-        let key = KeyPair::generate().map_err(failed)?;
+        let key = key_type.generate()?;
         let certificate = parameters.self_signed(&key).map_err(failed)?.into();
         Ok(Self { issuer: Issuer::new(parameters, key), certificate })
     }
@@ -59,12 +94,16 @@ impl Authority {
         Ok(Self { issuer: Issuer::from_ca_cert_der(&certificate, key).map_err(failed)?, certificate })
     }
 
+    pub fn is_rsa(&self) -> bool {
+        self.issuer.key().is_compatible(&PKCS_RSA_SHA256)
+    }
+
     pub fn pem(&self) -> String {
         pem::encode(&pem::Pem::new("CERTIFICATE", self.certificate.to_vec()))
     }
 
     /// For host names and IP addresses; the first is also the common name.
-    pub fn issue(&self, names: &[String], purpose: Use) -> Result<Identity, InputError> {
+    pub fn issue(&self, names: &[String], purpose: Use, key: &KeyPair) -> Result<Identity, InputError> {
         let mut parameters = parameters(names.first().map_or("mqtt-hil", String::as_str), names)?;
         parameters.use_authority_key_identifier_extension = true;
         parameters.extended_key_usages = vec![if purpose == Use::Client {
@@ -73,10 +112,11 @@ impl Authority {
             ExtendedKeyUsagePurpose::ServerAuth
         }];
         if purpose == Use::ExpiredServer {
-            parameters.not_after = date_time_ymd(2001, 1, 1);
+            // Over for every clock, set or not: one that accepts the good certificate must refuse this one.
+            parameters.not_before = date_time_ymd(1969, 1, 1);
+            parameters.not_after = date_time_ymd(1969, 12, 1);
         }
-        let key = KeyPair::generate().map_err(failed)?;
-        let certificate = parameters.signed_by(&key, &self.issuer).map_err(failed)?;
+        let certificate = parameters.signed_by(key, &self.issuer).map_err(failed)?;
         Ok(Identity {
             chain: vec![certificate.into()],
             key: PrivateKeyDer::Pkcs8(key.serialize_der().into()),

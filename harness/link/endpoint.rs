@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 use tokio_rustls::rustls::pki_types::ServerName;
 use tokio_rustls::rustls::{ClientConfig, ProtocolVersion, ServerConfig};
-use tokio_rustls::{TlsAcceptor, TlsConnector};
 use url::Url;
 
 use super::socket::{Controls, Socket};
 use super::tls::{self, ClientFiles};
+use super::tls_accept;
 use super::websocket::{self, Quirks};
 use crate::error::InputError;
 
@@ -146,6 +147,8 @@ pub struct Acceptor {
     pub websocket: Option<Quirks>,
     /// Resets the connection after writing this many bytes.
     pub cut: Option<usize>,
+    /// The most data in one TLS record. A client may ask for less.
+    pub record_size: Option<usize>,
 }
 
 impl Acceptor {
@@ -153,12 +156,13 @@ impl Acceptor {
         transport_name(self.tls.is_some(), self.websocket.is_some())
     }
 
+    /// An error may hold an [`UnsupportedTls`](super::UnsupportedTls).
     pub async fn accept(self, tcp: TcpStream) -> io::Result<Transport> {
         let (socket, controls) = Socket::new(tcp, self.cut);
         let mut transport = Transport { stream: Box::new(socket), handshake: Handshake::default(), controls };
         if let Some(config) = self.tls {
-            let stream = TlsAcceptor::from(config).accept(transport.stream).await?;
-            let session = stream.get_ref().1;
+            let stream = tls_accept::accept(config, self.record_size, transport.stream).await?;
+            let session = stream.tls.get_ref().1;
             transport.handshake = Handshake {
                 tls_version: Some(if session.protocol_version() == Some(ProtocolVersion::TLSv1_3) {
                     "1.3"

@@ -7,12 +7,16 @@ pub mod dns;
 mod endpoint;
 pub mod listener;
 pub mod relay;
+pub mod sntp;
 mod socket;
 #[cfg(test)]
 mod tests;
 pub mod tls;
+mod tls_accept;
+mod tls_offer;
 pub mod websocket;
 
 pub use connection::{Arrival, Link, MAX_FRAME, Pace, Signal};
 pub use endpoint::{Acceptor, Endpoint, Handshake, Stream, Transport};
 pub use socket::{bind, bind_narrow};
+pub use tls_offer::{Lack, TlsOffer, UnsupportedTls};

@@ -53,8 +53,7 @@ impl AsyncRead for Socket {
     ) -> Poll<io::Result<()>> {
         ready!(Pin::new(&mut self.tcp).poll_read(cx, buffer))?;
         // A peer that uses Nagle's algorithm would otherwise wait 40 ms for our delayed ACK before its next write.
-        #[cfg(target_os = "linux")]
-        let _ = SockRef::from(&self.tcp).set_tcp_quickack(true);
+        crate::os::acknowledge_at_once(&self.tcp);
         Poll::Ready(Ok(()))
     }
 }

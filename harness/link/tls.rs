@@ -27,6 +27,11 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub fn is_rsa(&self) -> bool {
+        let key = provider().key_provider.load_private_key(self.key.clone_key());
+        key.is_ok_and(|key| key.algorithm() == rustls::SignatureAlgorithm::RSA)
+    }
+
     pub fn read(cert: &Path, key: &Path) -> Result<Self, InputError> {
         let not_a_key = |error| {
             InputError::new(format!("no unencrypted private key in PEM form: {error}"))

@@ -9,9 +9,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::child::Launch;
-use super::release::Release;
+use super::release::{Boot, Release};
 use super::service::Startup;
 use super::types::{Argv, Pattern, Secret, Span};
+use crate::link::credentials::TlsProfile;
+pub use crate::model::Mode;
 
 /// A device, and the ways to reach it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -63,6 +65,9 @@ pub struct Board {
     /// Commands that scenarios may run by name.
     #[serde(default)]
     pub commands: IndexMap<String, Argv>,
+    /// For which of `reset`, `power`, `start` and the named commands the console is closed, not just shared.
+    #[serde(default)]
+    pub close_console_for: Vec<String>,
     /// Environment variables for the process and the commands of this device.
     #[serde(default)]
     pub env: IndexMap<String, Secret>,
@@ -71,6 +76,9 @@ pub struct Board {
     /// Settings for the kinds `openmv` and `micropython`.
     #[serde(default)]
     pub micropython: MicroPython,
+    /// What the device's TLS library can take.
+    #[serde(default)]
+    pub tls: TlsProfile,
     /// How the shipped application is started and recognised, for `mode: release`.
     pub release: Option<Release>,
 
@@ -96,16 +104,6 @@ pub enum Kind {
     OpenMv,
     /// Any other MicroPython board. The harness loads the agent through the REPL.
     MicroPython,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// The harness drives the MQTT client through the agent.
-    #[default]
-    Agent,
-    /// The harness watches the shipped application.
-    Release,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -161,6 +159,8 @@ pub struct Probe {
     pub serial: Option<String>,
     /// A probe-rs target description, for a chip that is not built in.
     pub target_file: Option<PathBuf>,
+    /// The core that runs the firmware, such as cm4. Default: the chip's first.
+    pub core: Option<String>,
     /// The clock of the debug link, in kHz.
     pub speed: Option<u32>,
     /// Whether to hold the chip in reset while attaching.
@@ -278,6 +278,28 @@ impl Board {
     pub fn launch<'a>(&'a self, argv: &'a Argv) -> Launch<'a> {
         let firmware = self.firmware.as_ref().map(|firmware| firmware.file.as_path());
         Launch { argv, folder: &self.folder, env: &self.env, firmware, secrets: &self.secrets }
+    }
+
+    /// Whether the console must be closed while this command runs. A serial server may take one client only.
+    pub fn closes_console_for(&self, argv: &Argv) -> bool {
+        let names_the_server = match &self.console {
+            Some(Console::Tcp(server) | Console::Rfc2217(server)) => {
+                argv.words(None).iter().any(|word| word.contains(server))
+            }
+            _ => false,
+        };
+        let listed = self.close_console_for.iter().map(String::as_str).chain(["flash"]);
+        names_the_server || listed.flat_map(|name| self.commands_called(name)).any(|listed| listed == argv)
+    }
+
+    pub(super) fn commands_called(&self, name: &str) -> Vec<&Argv> {
+        let start = self.release.as_ref().and_then(|release| release.start.as_ref());
+        match (name, self.flash_method(), self.reset_method(), start) {
+            ("flash", Method::Run(argv), ..) | ("reset", _, Method::Run(argv), _) => vec![argv],
+            ("start", .., Some(Boot::Run(argv))) => vec![argv],
+            ("power", ..) => self.power.iter().flat_map(|power| power.off.iter().chain(&power.on)).collect(),
+            _ => self.commands.get(name).into_iter().collect(),
+        }
     }
 
     pub fn flash_method(&self) -> &Method {

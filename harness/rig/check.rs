@@ -100,6 +100,8 @@ impl Part<'_> {
             reserved.map_or("", |name| name)
         );
         self.refuse(reserved.is_some(), "commands", &message)?;
+        let unfit = board.tls.record_size.is_some_and(|size| !(64..=16_384).contains(&size));
+        self.refuse(unfit, "tls.record_size", "`record_size` must be between 64 and 16384")?;
         self.console(board)?;
         self.control(board)?;
         self.startups("start", &mut board.start)?;
@@ -218,6 +220,15 @@ impl Part<'_> {
             let whole = commands == if power.labgrid { 0 } else { 2 };
             self.refuse(!whole, "power", "`power` takes both `off` and `on`, or `labgrid: true`")?;
             self.refuse(power.labgrid && board.labgrid.is_none(), "power", "this needs a `labgrid` place")?;
+        }
+        if let Some(name) = board.close_console_for.iter().find(|name| board.commands_called(name).is_empty())
+        {
+            let names =
+                ["reset", "power", "start"].into_iter().chain(board.commands.keys().map(String::as_str));
+            let known = names.filter(|name| !board.commands_called(name).is_empty());
+            return Err(
+                InputError::unknown("command", name, known).located(place(self.node, "close_console_for"))
+            );
         }
         let wrong = board.reset_each_case && !board.can_reset() && board.power.is_none();
         self.refuse(wrong, "reset_each_case", "the device has no `probe`, `reset` or `power` to do that with")

@@ -1,24 +1,18 @@
-//! Child processes that cannot outlive the harness, however it ends.
+//! Runs a rig's commands, and keeps the end of their output for messages.
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::fd::OwnedFd;
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use indexmap::IndexMap;
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::net::unix::pipe;
 
 use super::types::{Argv, Secret};
 use crate::error::RigError;
+use crate::os::{ChildOutput, ProcessGroup, Spawned};
 
-/// Leads the child's process group and reads a pipe that only the harness holds open. When the harness is gone,
-/// by SIGKILL too, the read ends and the guard takes the group down, grandchildren included.
-const GUARD: &str = "trap '' HUP INT TERM; read _; kill -TERM 0; kill -CONT 0; sleep 1; kill -KILL 0";
 const TAIL_LINES: usize = 12;
 const MAX_LINE: u64 = 1024;
 
@@ -31,20 +25,6 @@ pub struct Launch<'a> {
     pub firmware: Option<&'a Path>,
     /// Kept out of the output that messages quote.
     pub secrets: &'a [Secret],
-}
-
-/// A running command's process group. Dropping it kills the group.
-#[derive(Debug)]
-pub struct Group {
-    guard: std::process::Child,
-    child: Option<Pid>,
-}
-
-pub struct Spawned {
-    pub group: Group,
-    pub child: tokio::process::Child,
-    /// Standard output and error, in the order written.
-    pub output: pipe::Receiver,
 }
 
 impl Launch<'_> {
@@ -63,31 +43,18 @@ impl Launch<'_> {
     }
 
     fn try_spawn(self, input: Stdio) -> io::Result<Spawned> {
-        let guard = std::process::Command::new("/bin/sh")
-            .args(["-c", GUARD])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        let mut group = Group { guard, child: None };
         let words = self.argv.words(self.firmware);
         let program = match words[0].contains('/') {
             true => std::path::absolute(self.folder.join(&words[0]))?,
             false => words[0].clone().into(),
         };
-        let (reader, writer) = io::pipe()?;
-        let child = tokio::process::Command::new(program)
+        let mut command = tokio::process::Command::new(program);
+        command
             .args(&words[1..])
             .current_dir(self.folder)
             .envs(self.env.iter().map(|(name, value)| (name, &value.0)))
-            .stdin(input)
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .process_group(group.id().as_raw_nonzero().get())
-            .spawn()?;
-        group.child = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Spawned { group, child, output: pipe::Receiver::from_owned_fd(OwnedFd::from(reader))? })
+            .stdin(input);
+        ProcessGroup::spawn(command)
     }
 
     /// Runs the command to its end, giving each line of its output to `seen`.
@@ -106,55 +73,16 @@ impl Launch<'_> {
     }
 }
 
-impl Group {
-    fn id(&self) -> Pid {
-        Pid::from_child(&self.guard)
-    }
-
-    /// The guard is reaped only on drop, so the group's id cannot have passed to anyone else.
-    fn signal(&self, signal: Signal) {
-        let _ = kill_process_group(self.id(), signal);
-    }
-
-    pub fn freeze(&self) {
-        self.signal(Signal::STOP);
-        let _ = kill_process(self.id(), Signal::CONT);
-    }
-
-    /// Asks the group to end, and gives the command a moment to tidy up.
-    pub fn terminate(&self) {
-        self.signal(Signal::TERM);
-        let deadline = Instant::now() + Duration::from_secs(1);
-        while self.child.is_some_and(is_running) && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(2));
-        }
-    }
-}
-
-/// Looks without reaping, which is left to tokio.
-fn is_running(child: Pid) -> bool {
-    use rustix::process::{WaitId, WaitIdOptions, waitid};
-    let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-    matches!(waitid(WaitId::Pid(child), options), Ok(None))
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-        let _ = self.guard.wait();
-    }
-}
-
 /// A command's output, line by line, of which the end is kept for messages.
 pub struct Output {
-    reader: BufReader<pipe::Receiver>,
+    reader: BufReader<ChildOutput>,
     line: Vec<u8>,
     tail: VecDeque<String>,
     secrets: Vec<Secret>,
 }
 
 impl Output {
-    pub fn new(pipe: pipe::Receiver, secrets: &[Secret]) -> Self {
+    pub fn new(pipe: ChildOutput, secrets: &[Secret]) -> Self {
         Self {
             reader: BufReader::new(pipe),
             line: Vec::new(),

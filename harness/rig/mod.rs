@@ -15,9 +15,8 @@ mod tree;
 mod types;
 mod variables;
 
-use std::net::TcpListener;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use sha2::{Digest, Sha256};
@@ -25,7 +24,7 @@ use tempfile::TempDir;
 
 pub use board::*;
 pub use file::{BrokerSpec, Require, Settings, Timing};
-pub use release::{Boot, Dns, Release, ServerTls, Stimulus};
+pub use release::{Boot, Dns, Release, Stimulus};
 pub use schema::schema;
 pub use service::{Ready, Startup, Watch};
 pub use spec::{DeviceSpec, Slot};
@@ -33,6 +32,7 @@ pub use types::{Argv, Listen, Pattern, Secret, Span, WIFI_KEY_VARIABLE};
 
 use crate::error::{InputError, RigError};
 use crate::input::yaml::{self, Content};
+use crate::os::ReservedPort;
 use check::Part;
 use decode::decode;
 use service::Service;
@@ -52,7 +52,7 @@ pub struct Rig {
     pub secrets: Vec<Secret>,
     folder: PathBuf,
     temporary: Option<Arc<TempDir>>,
-    reserved_ports: Mutex<Vec<TcpListener>>,
+    ports: Arc<Vec<ReservedPort>>,
 }
 
 /// A rig whose start-up commands are running. Dropping it stops them.
@@ -65,6 +65,7 @@ pub struct RunningRig {
     broker: Option<Service>,
     services: Vec<Service>,
     _temporary: Option<Arc<TempDir>>,
+    _ports: Arc<Vec<ReservedPort>>,
 }
 
 impl Rig {
@@ -138,13 +139,12 @@ impl Rig {
             secrets,
             folder: folder.to_owned(),
             temporary: variables.temporary.take().map(Arc::new),
-            reserved_ports: Mutex::new(variables.ports.take().into_values().collect()),
+            ports: Arc::new(variables.ports.take().into_values().collect()),
         })
     }
 
     /// Runs the start-up commands in order: the rig's, the broker's, then each board's.
     pub async fn start(&self) -> Result<RunningRig, RigError> {
-        self.reserved_ports.lock().expect("nothing panics with this lock").clear();
         let mut running = RunningRig {
             settings: self.settings.clone(),
             devices: self.devices.clone(),
@@ -153,6 +153,7 @@ impl Rig {
             broker: None,
             services: Vec::new(),
             _temporary: self.temporary.clone(),
+            _ports: self.ports.clone(),
         };
         let shared = running.launch(&self.settings.start).await?;
         running.restart_broker().await?;

@@ -1,12 +1,13 @@
 //! A device's `release` section: how the shipped application is started, recognised and prodded.
 
 use std::net::IpAddr;
-use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::types::{Argv, Listen};
+use crate::link::credentials::ServerTls;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -59,32 +60,20 @@ pub enum Stimulus {
     },
 }
 
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct ServerTls {
-    /// The host name that the firmware expects in the certificate.
-    pub server_name: Option<String>,
-    /// Make a CA for this run and write its certificate to this file, for the firmware to trust.
-    pub generate: Option<PathBuf>,
-    /// The server's certificate chain (PEM), with `key`.
-    pub cert: Option<PathBuf>,
-    /// The server's private key (PEM).
-    pub key: Option<PathBuf>,
-    /// The certificate (PEM) of the CA that the firmware trusts.
-    pub ca: Option<PathBuf>,
-    /// That CA's private key (PEM). With it the harness issues its own certificates, expired and misnamed ones too.
-    pub ca_key: Option<PathBuf>,
-    /// Ask for a client certificate, and verify it against this CA (PEM).
-    pub client_ca: Option<PathBuf>,
-}
-
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Dns {
     /// Where to answer. The port defaults to 53.
     pub listen: Listen,
-    /// The names that resolve to the harness.
+    /// The names that resolve to the harness; `*` and `?` are wildcards. Time servers' names need not be listed.
     pub names: Vec<String>,
+    /// Further names, each with the address that it resolves to.
+    #[serde(default)]
+    pub hosts: IndexMap<String, IpAddr>,
+    /// Whether the harness answers for time servers, and tells the time by SNTP. Default: if it can.
+    pub ntp: Option<bool>,
+    /// The port for that. Default: 123.
+    pub ntp_port: Option<u16>,
 }
 
 impl Release {

@@ -12,9 +12,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::watch;
 
-use super::child::{Group, Launch, Output, Spawned};
+use super::child::{Launch, Output};
 use super::types::{Argv, Pattern, Secret, Span};
 use crate::error::RigError;
+use crate::os::{ProcessGroup, Spawned};
 
 /// A command that runs before the first case.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -46,7 +47,7 @@ pub enum Ready {
 /// A start-up command that is running. Dropping it stops the command.
 #[derive(Debug)]
 pub struct Service {
-    group: Group,
+    group: ProcessGroup,
     pub watch: Watch,
 }
 

@@ -83,7 +83,7 @@ impl DeviceSpec {
         &self.slots[0].board
     }
 
-    /// How many times [`Device::open`](crate::device::Device::open) can succeed at once.
+    /// How many of its boards can be open at once.
     pub fn instances(&self) -> usize {
         self.slots.len()
     }

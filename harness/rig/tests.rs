@@ -42,6 +42,21 @@ flash: { run: [dfu-util, -S, '${board.serial}', --file=$firmware, $$5, 'a$'] }",
 }
 
 #[test]
+fn a_serial_server_is_left_to_a_command_that_names_it_or_is_listed() {
+    let rig = parse(&device(
+        "console: { rfc2217: 'lab:2217' }
+commands: { names: [esptool, -p, 'rfc2217://lab:2217'], listed: [./script], other: [relay] }
+close_console_for: [listed]",
+    ))
+    .unwrap();
+    let board = rig.devices[0].board();
+    assert_eq!(
+        board.commands.values().map(|argv| board.closes_console_for(argv)).collect::<Vec<_>>(),
+        [true, true, false]
+    );
+}
+
+#[test]
 fn a_named_port_is_one_port_and_two_names_are_two() {
     let rig = parse(&broker("values: { a: $port.one, b: $port.one, c: $port.two }")).unwrap();
     let port = |name: &str| rig.settings.values[name].parse::<u16>().unwrap();
@@ -109,12 +124,15 @@ fn line_endings_do_not_change_the_digest() {
 #[case(&device("console: { serial: a }\nflash: { run: [dfu-util, fw.bin] }"), 5, "$firmware")]
 #[case(&device("console: { serial: a }\npower: { off: [a] }"), 5, "both `off` and `on`")]
 #[case(&device("console: { serial: a }\nkind: openmv\nbaud: 921600"), 6, "IDE protocol")]
+#[case(&device("console: { serial: a }\nreset: { run: [a] }\nclose_console_for: [rest]"), 6, "did you mean `reset`?")]
 #[case(&device("console: { serial: a }\nparallel: 2"), 5, "`boards`")]
 #[case(&device("console: { serial: a }\nboards: [{ n: 1 }, { n: 2 }]"), 5, "same console")]
 #[case(&device("console: { serial: $board.prot }\nboards: [{ port: a }]"), 4, "did you mean `port`?")]
 #[case(&device("mode: release\nrelease:\n  start: power"), 6, "no way to start")]
 #[case(&device("mode: release\nrelease:\n  stimulus: { command: wave }"), 6, "unknown command `wave`")]
 #[case(&device("mode: release\nrelease:\n  tls: { cert: a.pem }"), 6, "go together")]
+#[case(&device("mode: release\ntls: { key_type: rsa-2048 }"), 5, "did you mean `rsa2048`?")]
+#[case(&device("mode: release\ntls: { record_size: 0 }"), 5, "between 64 and")]
 #[case(&device("mode: release\nboards: [{ n: 1 }, { n: 2 }]"), 5, "told apart")]
 #[case(&device("mode: release").replace("cam", "../up"), 3, "becomes a folder")]
 fn a_mistake_is_named_on_its_line(#[case] text: &str, #[case] line: u32, #[case] says: &str) {

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::io;
-use std::net::{Ipv4Addr, TcpListener, UdpSocket};
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -11,6 +10,7 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use crate::error::InputError;
+use crate::os::ReservedPort;
 
 /// What `$firmware` stands as until a command runs. No argument can hold a NUL by itself.
 pub const FIRMWARE: &str = "\0firmware";
@@ -29,8 +29,7 @@ pub struct Variables<'a> {
     folder: &'a Path,
     expanded: Cell<usize>,
     pub temporary: RefCell<Option<TempDir>>,
-    /// Held open, so that nobody else is given the port before the rig starts.
-    pub ports: RefCell<IndexMap<String, TcpListener>>,
+    pub ports: RefCell<IndexMap<String, ReservedPort>>,
     pub secrets: RefCell<Vec<String>>,
 }
 
@@ -68,9 +67,9 @@ impl<'a> Variables<'a> {
             if ports.len() == MAX_PORTS {
                 return Err(io::Error::other(format!("a rig may name {MAX_PORTS} ports")));
             }
-            ports.insert(name.to_owned(), free_port()?);
+            ports.insert(name.to_owned(), ReservedPort::new()?);
         }
-        Ok(ports[name].local_addr()?.port().to_string())
+        Ok(ports[name].number().to_string())
     }
 
     fn environment(&self, name: &str) -> Result<String, InputError> {
@@ -86,17 +85,6 @@ impl<'a> Variables<'a> {
             InputError::new(format!("the environment variable {name} is not set, or is empty"))
                 .help(format!("export it, or give a default: \"${{env.{name}:-default}}\""))
         })
-    }
-}
-
-/// A port that is free for UDP too, since a DNS responder may be given it.
-fn free_port() -> io::Result<TcpListener> {
-    loop {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        match UdpSocket::bind(listener.local_addr()?) {
-            Err(error) if error.kind() == io::ErrorKind::AddrInUse => {}
-            _ => return Ok(listener),
-        }
     }
 }
 

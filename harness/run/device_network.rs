@@ -1,4 +1,4 @@
-//! What the boards of one kind share: where the harness listens for them, its certificates, and its DNS responder.
+//! What the boards of one kind share: where the harness listens for them, its certificates, and its DNS and time.
 
 use std::collections::HashMap;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -14,10 +14,10 @@ use crate::device::OpenOptions;
 use crate::error::{Error, RigError};
 use crate::exec::Timing;
 use crate::link::credentials::Credentials;
-use crate::link::dns;
 use crate::link::listener::DeviceListener;
-use crate::model::Events;
-use crate::rig::{DeviceSpec, Listen, Mode};
+use crate::link::{dns, sntp};
+use crate::model::{Events, RunEvent};
+use crate::rig::{DeviceSpec, Dns, Listen, Mode};
 
 const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
@@ -40,7 +40,8 @@ struct Shared {
     listeners: HashMap<u16, Arc<DeviceListener>>,
     agents: u16,
     credentials: Option<Arc<Credentials>>,
-    dns: Option<AbortOnDropHandle<()>>,
+    /// Of DNS and SNTP.
+    responders: Vec<AbortOnDropHandle<()>>,
 }
 
 /// One board's way in.
@@ -84,7 +85,8 @@ impl DeviceNetwork {
                 .clone()
                 .or(self.listen.map(|listen| listen.ip.to_string()))
                 .unwrap_or_else(|| LOOPBACK.to_string());
-            self.shared.lock().await.credentials = Some(Credentials::of_rig(tls, &host)?.into());
+            self.shared.lock().await.credentials =
+                Some(Credentials::of_rig(tls, self.spec.board().tls, &host)?.into());
         }
         Ok(())
     }
@@ -128,12 +130,52 @@ impl DeviceNetwork {
             }
         };
         let wanted_dns = self.spec.board().release.as_ref().and_then(|release| release.dns.as_ref());
-        if let Some(settings) = wanted_dns.filter(|_| shared.dns.is_none() && self.is_release()) {
-            shared.dns = Some(dns::serve(settings, reachable?).await?);
+        if let Some(settings) = wanted_dns.filter(|_| shared.responders.is_empty() && self.is_release()) {
+            shared.responders = self.respond(settings, ip, reachable?).await?;
         }
-        let credentials =
-            shared.credentials.get_or_insert_with(|| Credentials::made_up(&host).into()).clone();
+        let credentials = match &shared.credentials {
+            Some(credentials) => credentials.clone(),
+            None => {
+                let made = Credentials::made_up(self.spec.board().tls, &host)
+                    .map_err(|error| RigError::new(error.message))?;
+                shared.credentials.insert(made.into()).clone()
+            }
+        };
         Ok(BoardEndpoint { listener, host, credentials })
+    }
+
+    /// The board knows the harness, which listens on `own`, as `reachable`.
+    async fn respond(
+        &self,
+        settings: &Dns,
+        own: IpAddr,
+        reachable: IpAddr,
+    ) -> Result<Vec<AbortOnDropHandle<()>>, RigError> {
+        let hosts = settings
+            .hosts
+            .clone()
+            .into_iter()
+            .chain(settings.names.iter().map(|name| (name.clone(), reachable)));
+        let tells_time = settings.ntp != Some(false);
+        let zone = dns::Zone { hosts: hosts.collect(), time_server: tells_time.then_some(reachable) };
+        let address = SocketAddr::new(settings.listen.ip, settings.listen.port.unwrap_or(53));
+        let mut responders = vec![dns::serve(address, zone).await?];
+        if tells_time {
+            let address = SocketAddr::new(own, settings.ntp_port.unwrap_or(sntp::PORT));
+            match sntp::serve(address).await {
+                Ok(responder) => responders.push(responder),
+                Err(error) => {
+                    let trouble = format!("cannot tell the time on {address}: {error}");
+                    if settings.ntp.is_some() || settings.ntp_port.is_some() {
+                        let cure = "port 123 needs root or CAP_NET_BIND_SERVICE, and no other time server on that address";
+                        return Err(RigError::new(trouble).cure(cure));
+                    }
+                    // The board may need no time, or this host's own time server may be what has the port.
+                    self.events.send(RunEvent::Note(trouble));
+                }
+            }
+        }
+        Ok(responders)
     }
 }
 

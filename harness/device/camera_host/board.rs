@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use socket2::{Domain, Socket, Type};
 
 use super::firmware::{Board, Closed};
+use crate::os;
 
 pub type Output = Box<dyn FnMut(&[u8]) + Send>;
 
@@ -36,9 +37,7 @@ fn dial(host: &str, port: u16) -> io::Result<Socket> {
     // Any end but `close` is a board that lost its state, which the peer sees as a reset.
     socket.set_linger(Some(Duration::ZERO))?;
     match socket.connect(&address.into()) {
-        Err(error) if error.raw_os_error() != Some(rustix::io::Errno::INPROGRESS.raw_os_error()) => {
-            Err(error)
-        }
+        Err(error) if !os::is_connecting(&error) => Err(error),
         _ => Ok(socket),
     }
 }

@@ -7,15 +7,13 @@ mod firmware;
 #[cfg(test)]
 mod tests;
 
-use std::io::{self, Read, Write};
-use std::os::unix::net::UnixStream;
+use std::io;
 use std::sync::mpsc::{self, TryRecvError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
-
 use crate::error::RigError;
+use crate::os::{self, Doorbell, Sleeper};
 use board::Host;
 pub use driver::open;
 pub use firmware::Version;
@@ -62,8 +60,7 @@ impl Default for Release {
 /// A camera that has booted. Dropping it cuts the power: its peer sees a TCP reset.
 pub struct VirtualCamera {
     orders: mpsc::Sender<Order>,
-    /// Wakes the thread from its `poll`.
-    bell: UnixStream,
+    bell: Doorbell,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -87,11 +84,10 @@ pub fn spawn(config: &Config, output: impl FnMut(&[u8]) + Send + 'static) -> Res
     let camera = Box::new(camera.ok_or_else(|| RigError::new("a setting of the camera is over 128 bytes"))?);
     let start = || -> io::Result<_> {
         let (orders, inbox) = mpsc::channel();
-        let (bell, ear) = UnixStream::pair()?;
-        bell.set_nonblocking(true)?;
-        ear.set_nonblocking(true)?;
-        let thread =
-            thread::Builder::new().name("camera".into()).spawn(move || run(camera, host, &inbox, &ear))?;
+        let (bell, sleeper) = os::doorbell()?;
+        let thread = thread::Builder::new()
+            .name("camera".into())
+            .spawn(move || run(camera, host, &inbox, &sleeper))?;
         Ok(VirtualCamera { orders, bell, thread: Some(thread) })
     };
     start().map_err(|error| RigError::new(format!("cannot start the virtual camera: {error}")))
@@ -114,8 +110,9 @@ impl VirtualCamera {
     }
 
     fn order(&self, order: Order) {
-        // A full bell is already ringing, and a thread that has ended is told of by `has_crashed`.
-        let _ = (self.orders.send(order), (&self.bell).write(&[0]));
+        // A thread that has ended is told of by `has_crashed`.
+        let _ = self.orders.send(order);
+        self.bell.ring();
     }
 }
 
@@ -126,7 +123,7 @@ impl Drop for VirtualCamera {
     }
 }
 
-fn run(mut camera: Box<Camera>, mut host: Host, orders: &mpsc::Receiver<Order>, mut ear: &UnixStream) {
+fn run(mut camera: Box<Camera>, mut host: Host, orders: &mpsc::Receiver<Order>, sleeper: &Sleeper) {
     loop {
         match orders.try_recv() {
             Ok(Order::Input(bytes)) => camera.input(&mut host, &bytes),
@@ -134,22 +131,12 @@ fn run(mut camera: Box<Camera>, mut host: Host, orders: &mpsc::Receiver<Order>, 
             Ok(Order::Stop) | Err(TryRecvError::Disconnected) => return,
             Err(TryRecvError::Empty) => {
                 let wait = camera.poll(&mut host).map(|until| until.saturating_sub(host.now()));
-                if wait != Some(0) && sleep(&camera, &host, ear, wait.map(Duration::from_millis)) {
-                    let _ = ear.read(&mut [0; 256]);
+                if wait != Some(0) {
+                    let (to_send, to_read) = camera.interests();
+                    let limit = wait.map(Duration::from_millis);
+                    sleeper.sleep(host.socket.as_ref(), to_send || host.is_dialling(), to_read, limit);
                 }
             }
         }
     }
-}
-
-/// Waits for the socket, the bell or the time, and says whether the bell rang.
-fn sleep(camera: &Camera, host: &Host, ear: &UnixStream, limit: Option<Duration>) -> bool {
-    let (to_send, to_read) = camera.interests();
-    let mut news = PollFlags::empty();
-    news.set(PollFlags::OUT, to_send || host.is_dialling());
-    news.set(PollFlags::IN, to_read);
-    let mut watched = vec![PollFd::new(ear, PollFlags::IN)];
-    watched.extend(host.socket.as_ref().map(|socket| PollFd::new(socket, news)));
-    let limit = limit.and_then(|limit| limit.try_into().ok());
-    poll(&mut watched, limit.as_ref()).is_ok() && !watched[0].revents().is_empty()
 }

@@ -1,7 +1,9 @@
 //! Finds the probe and the chip that a rig names, and attaches.
 
+use std::time::Duration;
+
 use itertools::Itertools;
-use probe_rs::config::{Registry, RegistryError};
+use probe_rs::config::{MemoryRegion, Registry, RegistryError};
 use probe_rs::probe::list::{Accessibility, Lister, ProbeListItem};
 use probe_rs::probe::{DebugProbeInfo, DebugProbeSelector};
 use probe_rs::{Permissions, Session, Target};
@@ -11,11 +13,73 @@ use crate::error::{InputError, RigError};
 use crate::input;
 use crate::rig::Probe;
 
-pub fn attach(settings: &Probe) -> Result<Session, RigError> {
+/// After a failed attempt, for a chip that is still coming out of reset.
+const SETTLE: Duration = Duration::from_millis(100);
+
+/// Also returns the session's number for the core that runs the firmware.
+pub fn attach(settings: &Probe) -> Result<(Session, usize), RigError> {
     let mut registry = Registry::from_builtin_families();
     let chip = find_chip(settings, &mut registry)?;
-    let name = chip.name.clone();
+    let core = find_core(settings, &chip)?;
+    // probe-rs gives a core 100 ms to halt after the reset, which a slow reset line or supply can miss.
+    let tries = if settings.under_reset { 3 } else { 1 };
+    let mut attempts = vec![(chip.clone(), core); tries];
+    // It also wants every core to answer, and one that the firmware has yet to start, as an H747's M4, does not.
+    if chip.cores.len() > 1 {
+        attempts.extend(vec![(with_one_core(chip.clone(), core), 0); tries]);
+    }
+    let mut failures = Vec::new();
+    for (target, core) in attempts {
+        // These permissions forbid the mass erase that unlocking a protected chip would take.
+        let session = match (open(settings)?, settings.under_reset) {
+            (probe, true) => {
+                probe.attach_under_reset_with_registry(target, Permissions::default(), &registry)
+            }
+            (probe, false) => probe.attach_with_registry(target, Permissions::default(), &registry),
+        };
+        match session {
+            Ok(session) => return Ok((session, core)),
+            Err(error) => failures.push(causes(&error)),
+        }
+        if settings.under_reset {
+            // A failure may leave the board held in reset.
+            let _ = open(settings).map(|mut probe| probe.target_reset_deassert());
+        }
+        std::thread::sleep(SETTLE);
+    }
+    let why = failures.iter().unique().join("; then ");
+    Err(RigError::new(format!("the debug probe finds no {}: {why}", chip.name)).cure(
+        "check `chip`, the board's power and the wires; firmware that sleeps or reuses the debug pins \
+         needs `under_reset: true`",
+    ))
+}
 
+fn find_core(settings: &Probe, chip: &Target) -> Result<usize, RigError> {
+    let Some(name) = &settings.core else { return Ok(0) };
+    chip.core_index_by_name(name).ok_or_else(|| {
+        let cores = chip.cores.iter().map(|core| &core.name).join(", ");
+        RigError::new(format!("{} has no core `{name}`", chip.name)).cure(format!("its cores are: {cores}"))
+    })
+}
+
+/// The chip as that core sees it.
+fn with_one_core(mut chip: Target, core: usize) -> Target {
+    chip.cores = vec![chip.cores.swap_remove(core)];
+    let keep = |cores: &mut Vec<String>| {
+        cores.retain(|name| *name == chip.cores[0].name);
+        !cores.is_empty()
+    };
+    chip.memory_map.retain_mut(|region| match region {
+        MemoryRegion::Ram(region) => keep(&mut region.cores),
+        MemoryRegion::Nvm(region) => keep(&mut region.cores),
+        MemoryRegion::Generic(region) => keep(&mut region.cores),
+    });
+    // An algorithm that names no core runs on any.
+    chip.flash_algorithms.retain_mut(|algorithm| algorithm.cores.is_empty() || keep(&mut algorithm.cores));
+    chip
+}
+
+fn open(settings: &Probe) -> Result<probe_rs::probe::Probe, RigError> {
     let selector = settings.selector.as_deref().map(str::parse::<DebugProbeSelector>).transpose();
     let selector = selector.map_err(|error| {
         RigError::new(format!("the probe's `selector` is not valid: {}", causes(&error)))
@@ -32,17 +96,7 @@ pub fn attach(settings: &Probe) -> Result<Session, RigError> {
                 .cure("choose another `speed`, or leave it out")
         })?;
     }
-    // These permissions forbid the mass erase that unlocking a protected chip would take.
-    let session = match settings.under_reset {
-        true => probe.attach_under_reset_with_registry(chip, Permissions::default(), &registry),
-        false => probe.attach_with_registry(chip, Permissions::default(), &registry),
-    };
-    session.map_err(|error| {
-        RigError::new(format!("the debug probe finds no {name}: {}", causes(&error))).cure(
-            "check `chip`, the board's power and the wires; firmware that sleeps or reuses the debug pins \
-             needs `under_reset: true`",
-        )
-    })
+    Ok(probe)
 }
 
 fn find_chip(settings: &Probe, registry: &mut Registry) -> Result<Target, RigError> {
@@ -125,6 +179,23 @@ mod tests {
         let settings = Probe { serial: wanted.map(Into::into), ..Probe::default() };
         let chosen = choose(serials.iter().map(probe).collect(), &settings);
         assert_eq!(chosen.map_or_else(|error| error.message, |it| it.serial_number.unwrap()), expected);
+    }
+
+    #[rstest]
+    #[case(None, "cm7")]
+    #[case(Some("cm4"), "cm4")]
+    fn either_core_of_an_h747_can_be_flashed_without_the_other(
+        #[case] core: Option<&str>,
+        #[case] name: &str,
+    ) {
+        let settings = Probe { chip: "STM32H747XI".into(), core: core.map(Into::into), ..Probe::default() };
+        let chip = find_chip(&settings, &mut Registry::from_builtin_families()).unwrap();
+        let alone = with_one_core(chip.clone(), find_core(&settings, &chip).unwrap());
+        assert_eq!(alone.cores.iter().map(|core| &*core.name).collect::<Vec<_>>(), [name]);
+        assert_eq!(alone.memory_region_by_address(0x0804_0000).unwrap().cores(), [name]);
+        assert!(
+            alone.flash_algorithms.iter().any(|it| it.flash_properties.address_range.contains(&0x0804_0000))
+        );
     }
 
     #[test]

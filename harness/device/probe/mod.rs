@@ -4,6 +4,7 @@ mod attach;
 mod crash;
 mod flash;
 mod rtt;
+mod semihosting;
 mod target;
 
 use std::sync::mpsc;

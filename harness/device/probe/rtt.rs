@@ -9,6 +9,7 @@ use probe_rs::config::MemoryRegion;
 use probe_rs::rtt::{ChannelMode, Error, Rtt, ScanRegion, UpChannel};
 
 use crate::device::Sink;
+use crate::error::RigError;
 
 /// Without a symbol the control block is searched for, this much RAM at a time so that orders are not held up.
 const SCAN_STEP: u64 = 8 << 10;
@@ -25,6 +26,8 @@ pub struct Channels<'a> {
     is_console: bool,
     table: Option<&'a Table>,
     attached: Option<Attached<'a>>,
+    /// What was attached when the control block stopped making sense, until it does again.
+    interrupted: Option<Attached<'a>>,
     next_check: Instant,
     unsent: Vec<u8>,
     /// The last log that looks like a panic's message.
@@ -36,6 +39,35 @@ struct Attached<'a> {
     /// The up channels that are read, each with the mode that the firmware chose.
     modes: Vec<(usize, ChannelMode)>,
     decoder: Option<Box<dyn StreamDecoder + Send + Sync + 'a>>,
+}
+
+impl Attached<'_> {
+    /// Fails if the channels have lost the mode that the harness gave them: after a reboot, or because the RAM of
+    /// a sleeping chip reads as zeros.
+    fn check(&mut self, core: &mut Core) -> Result<(), Error> {
+        for &(index, _) in &self.modes {
+            if self.rtt.up_channels()[index].mode(core)? != ChannelMode::BlockIfFull {
+                return Err(Error::ControlBlockNotFound);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether `new` is this same control block, and not one that a reboot has made.
+    fn has_survived_as(&mut self, new: &Attached, core: &mut Core) -> bool {
+        let all_block =
+            |modes: &[(usize, ChannelMode)]| modes.iter().all(|(_, mode)| *mode == ChannelMode::BlockIfFull);
+        // Where the firmware chooses that mode itself, only a read pointer that is where we left it tells.
+        let mut is_in_step =
+            |&(index, _): &(usize, _)| self.rtt.up_channels()[index].peek(core, &mut []).is_ok();
+        all_block(&new.modes) && (!all_block(&self.modes) || self.modes.iter().all(&mut is_in_step))
+    }
+}
+
+fn unreadable() -> RigError {
+    RigError::new("the probe could not read RTT for a while, so lines of the console may be lost").cure(
+        "a chip that sleeps may hide its RAM: keep its debug clocks on in sleep (DBGMCU on an STM32), or use a serial console",
+    )
 }
 
 fn is_defmt(channel: &UpChannel) -> bool {
@@ -52,6 +84,7 @@ impl<'a> Channels<'a> {
             is_console,
             table,
             attached: None,
+            interrupted: None,
             next_check: Instant::now(),
             unsent: Vec::new(),
             last_words: None,
@@ -66,7 +99,7 @@ impl<'a> Channels<'a> {
 
     /// For a core that is halted at its reset: RAM keeps the old control block, with the old output.
     pub fn forget(&mut self, core: &mut Core) -> Result<(), probe_rs::Error> {
-        (self.attached, self.last_words) = (None, None);
+        (self.attached, self.interrupted, self.last_words) = (None, None, None);
         self.unsent.clear();
         self.unscanned.clear();
         self.address.map_or(Ok(()), |address| clear(core, address))
@@ -98,28 +131,57 @@ impl<'a> Channels<'a> {
         Rtt::find_control_block(core, &ScanRegion::range(piece))
     }
 
-    /// Moves what there is, and says whether there was anything.
-    pub fn exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, probe_rs::Error> {
-        let moved = of_the_probe(self.try_exchange(core, sink))?;
-        if moved.is_none() {
-            // The firmware has not set RTT up yet, or has done so anew after a reboot.
-            self.attached = None;
-        }
-        Ok(moved == Some(true))
+    /// A silence of the console says nothing of the firmware while this fails.
+    pub fn health(&self) -> Result<(), RigError> {
+        if self.is_console && self.interrupted.is_some() { Err(unreadable()) } else { Ok(()) }
     }
 
-    fn try_exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, Error> {
-        if let Some(attached) = self.attached.as_mut().filter(|_| Instant::now() >= self.next_check) {
-            self.next_check = Instant::now() + CHECK_EVERY;
-            for &(index, _) in &attached.modes {
-                if attached.rtt.up_channels()[index].mode(core)? != ChannelMode::BlockIfFull {
-                    return Err(Error::ControlBlockNotFound);
+    /// Moves what there is, and says whether there was anything.
+    pub fn exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, probe_rs::Error> {
+        let moved = self.try_exchange(core, sink);
+        if moved.is_err() && self.attached.is_some() {
+            self.interrupted = self.attached.take();
+        }
+        Ok(of_the_probe(moved)? == Some(true))
+    }
+
+    /// Attaches, for the first time or after the firmware has rebooted or its RAM was out of reach.
+    fn reattach(&mut self, core: &mut Core, sink: &Sink) -> Result<(), Error> {
+        let mut new = self.attach(core)?;
+        if let Some(mut old) = self.interrupted.take() {
+            if !old.has_survived_as(&new, core) {
+                sink.remark("the firmware has set RTT up anew");
+            } else {
+                // What `new` took for the firmware's choice is our own.
+                new.modes = old.modes;
+                if self.is_console {
+                    sink.fault(unreadable())
+                } else {
+                    sink.remark("defmt logs may be missing here")
                 }
             }
         }
-        if self.attached.is_none() {
-            self.attached = Some(self.attach(core)?);
+        self.attached = Some(new);
+        Ok(())
+    }
+
+    fn try_exchange(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, Error> {
+        match &mut self.attached {
+            None => self.reattach(core, sink)?,
+            // A write that goes by pointers which are not real would damage the channel.
+            Some(attached) if Instant::now() >= self.next_check || !self.unsent.is_empty() => {
+                self.next_check = Instant::now() + CHECK_EVERY;
+                attached.check(core)?;
+            }
+            Some(_) => {}
         }
+        let moved = self.transfer(core, sink)?;
+        // What was moved is real only if the RAM was still there at the end.
+        self.attached.as_mut().filter(|_| moved).map_or(Ok(()), |attached| attached.check(core))?;
+        Ok(moved)
+    }
+
+    fn transfer(&mut self, core: &mut Core, sink: &Sink) -> Result<bool, Error> {
         let Some(Attached { rtt, decoder, .. }) = &mut self.attached else { return Ok(false) };
         let mut moved = false;
         if let Some(channel) = rtt.down_channel(0).filter(|_| !self.unsent.is_empty()) {
@@ -169,7 +231,7 @@ impl<'a> Channels<'a> {
 
     /// Firmware must not be left waiting for a reader that has gone.
     pub fn detach(&mut self, core: &mut Core) {
-        if let Some(mut attached) = self.attached.take() {
+        if let Some(mut attached) = self.attached.take().or(self.interrupted.take()) {
             for (index, mode) in attached.modes {
                 let _ = attached.rtt.up_channels()[index].set_mode(core, mode);
             }

@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 use defmt_decoder::Table;
 use object::{Object, ObjectSymbol};
 use probe_rs::flashing::BootInfo;
-use probe_rs::{CoreStatus, Session, VectorCatchCondition};
+use probe_rs::{BreakpointCause, CoreStatus, HaltReason, Session, VectorCatchCondition};
 
 use super::crash::{self, Symbols};
 use super::rtt::Channels;
+use super::semihosting::Semihosting;
 use super::{Order, Reply, attach, causes, flash, lost};
 use crate::device::{Progress, Sink};
 use crate::error::RigError;
@@ -32,6 +33,8 @@ struct Elf {
 
 struct Target<'a> {
     session: Session,
+    /// The number of the core that runs the firmware.
+    core: usize,
     board: &'a Board,
     sink: &'a Sink,
     symbols: &'a Symbols,
@@ -40,6 +43,9 @@ struct Target<'a> {
     boots_from: Option<u64>,
     /// The core is stopped, and that is no news.
     is_stopped: bool,
+    /// The harness has halted it, so it stays there.
+    is_held: bool,
+    semihosting: Semihosting,
 }
 
 pub fn serve(board: &Board, sink: &Sink, attached: Reply, orders: &Receiver<(Order, Reply)>) {
@@ -94,7 +100,7 @@ impl Elf {
 impl<'a> Target<'a> {
     fn attach(board: &'a Board, sink: &'a Sink, elf: &'a Elf) -> Result<Self, RigError> {
         let settings = board.probe.as_ref().ok_or_else(|| RigError::new("the device has no `probe`"))?;
-        let mut session = attach::attach(settings)?;
+        let (mut session, core) = attach::attach(settings)?;
         let mut boots_from = None;
         if let Some(firmware) = board.firmware.as_ref().filter(|_| *board.flash_method() == Method::Probe)
             && let BootInfo::FromRam { vector_table_addr, .. } =
@@ -105,7 +111,18 @@ impl<'a> Target<'a> {
         let channels = Channels::new(elf.rtt, board.console == Some(Console::Rtt), elf.defmt.as_ref());
         let symbols = &elf.symbols;
         // Whatever state earlier firmware has left the core in is not this run's crash.
-        let mut target = Self { session, board, sink, symbols, channels, boots_from, is_stopped: true };
+        let mut target = Self {
+            session,
+            core,
+            board,
+            sink,
+            symbols,
+            channels,
+            boots_from,
+            is_stopped: true,
+            is_held: false,
+            semihosting: Semihosting::default(),
+        };
         target.resume().map_err(|error| lost(causes(&error)))?;
         Ok(target)
     }
@@ -116,7 +133,7 @@ impl<'a> Target<'a> {
                 self.channels.iter_mut().for_each(|channels| channels.write(&bytes));
                 Ok(())
             }
-            Order::Check => self.session.core(0).and_then(|mut core| core.status()).map(drop),
+            Order::Check => return self.check(),
             Order::Reset => self.reset(),
             Order::Halt => self.halt(),
             Order::Flash(firmware, progress) => return self.flash(&firmware, &progress),
@@ -124,15 +141,21 @@ impl<'a> Target<'a> {
         outcome.map_err(|error| lost(causes(&error)))
     }
 
+    fn check(&mut self) -> Result<(), RigError> {
+        let status = self.session.core(self.core).and_then(|mut core| core.status());
+        status.map_err(|error| lost(causes(&error)))?;
+        self.channels.as_ref().filter(|_| !self.is_stopped).map_or(Ok(()), Channels::health)
+    }
+
     fn halt(&mut self) -> Result<(), probe_rs::Error> {
-        self.is_stopped = true;
-        self.session.core(0)?.halt(HALT_WITHIN).map(drop)
+        (self.is_stopped, self.is_held) = (true, true);
+        self.session.core(self.core)?.halt(HALT_WITHIN).map(drop)
     }
 
     fn reset(&mut self) -> Result<(), probe_rs::Error> {
         self.stop_at_reset()?;
         if let Some(vector_table) = self.boots_from {
-            self.session.prepare_running_on_ram(vector_table, 0)?;
+            self.session.prepare_running_on_ram(vector_table, self.core)?;
         }
         self.resume()?;
         self.is_stopped = false;
@@ -140,14 +163,24 @@ impl<'a> Target<'a> {
     }
 
     fn stop_at_reset(&mut self) -> Result<(), probe_rs::Error> {
-        self.is_stopped = true;
-        let mut core = self.session.core(0)?;
+        (self.is_stopped, self.is_held) = (true, true);
+        let mut core = self.session.core(self.core)?;
         core.reset_and_halt(HALT_WITHIN)?;
+        self.semihosting = Semihosting::default();
         self.channels.as_mut().map_or(Ok(()), |channels| channels.forget(&mut core))
     }
 
     fn resume(&mut self) -> Result<(), probe_rs::Error> {
-        let mut core = self.session.core(0)?;
+        self.is_held = false;
+        // Attaching under reset leaves every core halted, and firmware may wait for its other core. One that is
+        // switched off does not answer.
+        for other in (0..self.session.target().cores.len()).filter(|other| *other != self.core) {
+            let _ = self
+                .session
+                .core(other)
+                .and_then(|mut core| if core.core_halted()? { core.run() } else { Ok(()) });
+        }
+        let mut core = self.session.core(self.core)?;
         if core.core_type().is_cortex_m() {
             core.enable_vector_catch(VectorCatchCondition::HardFault)?;
         }
@@ -160,7 +193,8 @@ impl<'a> Target<'a> {
         if flash::write(&mut self.session, &image, progress)?
             && let Some(channels) = &mut self.channels
         {
-            let forgotten = self.session.core(0).and_then(|mut core| channels.forget_old_image(&mut core));
+            let forgotten =
+                self.session.core(self.core).and_then(|mut core| channels.forget_old_image(&mut core));
             forgotten.map_err(|error| lost(causes(&error)))?;
         }
         // Only the probe's own reset is sure to end a halt.
@@ -170,9 +204,9 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
-    /// Says whether RTT had anything to move.
+    /// Says whether RTT or semihosting had anything to move.
     fn watch(&mut self) -> Result<bool, probe_rs::Error> {
-        let mut core = self.session.core(0)?;
+        let mut core = self.session.core(self.core)?;
         // Asked first, so that all that a crashed core said is read before its crash is told.
         let status = core.status()?;
         if let Some(channels) = &mut self.channels
@@ -180,10 +214,22 @@ impl<'a> Target<'a> {
         {
             return Ok(true);
         }
+        let mut exit = None;
+        if let CoreStatus::Halted(HaltReason::Breakpoint(BreakpointCause::Semihosting(call))) = status
+            && !self.is_held
+        {
+            exit = self.semihosting.answer(call, &mut core, self.sink)?;
+            if exit.is_none() {
+                self.is_stopped = false;
+                return Ok(true);
+            }
+        }
         let is_stopped = matches!(status, CoreStatus::Halted(_) | CoreStatus::LockedUp);
         if is_stopped && !self.is_stopped {
-            let fault = crash::describe(&mut core, status, self.symbols)?;
-            let panic = self.channels.as_mut().and_then(|channels| channels.last_words.take());
+            self.semihosting.end_line(self.sink);
+            let fault = exit.map_or_else(|| crash::describe(&mut core, status, self.symbols), Ok)?;
+            let logged = self.channels.as_mut().and_then(|channels| channels.last_words.take());
+            let panic = logged.or(self.semihosting.last_words.take());
             self.sink.crashed(panic.map_or(fault.clone(), |panic| format!("{panic}; then {fault}")));
         }
         self.is_stopped = is_stopped;
@@ -191,7 +237,7 @@ impl<'a> Target<'a> {
     }
 
     fn leave(&mut self) {
-        if let (Some(channels), Ok(mut core)) = (&mut self.channels, self.session.core(0)) {
+        if let (Some(channels), Ok(mut core)) = (&mut self.channels, self.session.core(self.core)) {
             channels.detach(&mut core);
         }
     }

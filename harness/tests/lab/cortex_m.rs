@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use mqtt_hil::device::{Device, DeviceEvent, OpenOptions};
+use mqtt_hil::rig::Rig;
 use object::read::elf::{ElfFile32, ProgramHeader};
 use rstest::rstest;
 use sha2::{Digest, Sha256};
@@ -72,7 +74,7 @@ impl Bench {
     }
 
     /// `edits` replace text in the rig file.
-    fn run(&self, scenarios: &str, edits: &[(&str, &str)], arguments: &[&str]) -> Run {
+    fn rig(&self, edits: &[(&str, &str)]) -> String {
         let (port, qemu, elf) = (self.port, &self.qemu, image("camera"));
         let target = repo("fixtures/virtual-board/mps2-an500.yaml");
         let rig = format!(
@@ -95,7 +97,11 @@ devices:
             assert!(rig.contains(old));
             rig.replace(old, new)
         });
-        let files = ["--rig", &self.file("rig.yaml", rig), &self.file("cases.yaml", scenarios)];
+        self.file("rig.yaml", rig)
+    }
+
+    fn run(&self, scenarios: &str, edits: &[(&str, &str)], arguments: &[&str]) -> Run {
+        let files = ["--rig", &self.rig(edits), &self.file("cases.yaml", scenarios)];
         run(&[&files, arguments].concat())
     }
 }
@@ -201,6 +207,74 @@ fn a_killed_qemu_is_a_rig_error() {
     assert!(run.output.contains("debug probe was lost"), "{run}");
 }
 
+#[rstest]
+#[case::slow_reset("slow-reset", "mps2-an500", true)]
+#[case::second_core_left_halted("second-core", "two-cores", true)]
+#[case::second_core_off("second-core-off", "two-cores", false)]
+#[case::second_core_off_under_reset("second-core-off", "two-cores", true)]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_chip_that_is_hard_to_attach_to_runs(#[case] flaw: &str, #[case] chip: &str, #[case] under_reset: bool) {
+    let probe = format!("chip: {chip}\n      under_reset: {under_reset}");
+    let run = Bench::start(&["--flaw", flaw]).run(PUBLISH, &[("chip: mps2-an500", &probe)], &[]);
+    assert_eq!((run.status, count(&run, "pass")), (0, 1), "{run}");
+}
+
+#[rstest]
+#[case::for_a_moment("touch $0; sleep 0.5; rm $0")]
+#[case::until_the_next_reset("touch $0")]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn rtt_on_a_sleeping_core_is_a_rig_error_and_no_verdict(#[case] nap: &str) {
+    let folder = TempDir::new().unwrap();
+    let asleep = folder.path().join("asleep");
+    let bench = Bench::start(&["--asleep-while", asleep.to_str().unwrap()]);
+    let commands = format!("boot_timeout: 3s\n    commands: {{ nap: [sh, -c, '{nap}', {asleep:?}],");
+    let scenarios = disturbed_by("run: nap");
+    let run = bench.run(scenarios.split("---").next().unwrap(), &[("commands: {", &commands)], &[]);
+    assert_eq!((run.status, count(&run, "error")), (3, 1), "{run}");
+    assert!(run.report().to_string().contains("could not read RTT"), "{run}");
+}
+
+/// An image that prints two lines through semihosting, makes a call that is not served, and exits.
+fn semihosting_image() -> Vec<u8> {
+    let (movs_r0, movs_r1, call) = (0x2000_u16, 0x2100, 0xbeab);
+    let (write0, clock, exit) = (0x04, 0x10, 0x18);
+    let calls = [(write0, 0x80), (clock, 0), (write0, 0x90), (exit, 0x23)];
+    let code =
+        calls.into_iter().flat_map(|(operation, argument)| [movs_r0 | operation, movs_r1 | argument, call]);
+    let mut image = [0x6000_1000_u32, 0x41].map(u32::to_le_bytes).concat();
+    for (address, bytes) in [
+        (0x40, code.flat_map(u16::to_le_bytes).collect()),
+        (0x80, b"one\ntw".to_vec()),
+        (0x90, b"o\n".to_vec()),
+    ] {
+        image.resize(address, 0);
+        image.extend::<Vec<u8>>(bytes);
+    }
+    image.resize(0x200, 0);
+    image
+}
+
+#[tokio::test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+async fn semihosting_is_a_log_and_only_its_exit_is_a_crash() {
+    let bench = Bench::start(&[]);
+    let file = format!("{:?}, address: 0", bench.file("semihosting.bin", semihosting_image()));
+    let rig = bench.rig(&[(&format!("{:?}", image("camera")), &file), ("console: rtt", "mode: release")]);
+    let mut device =
+        Device::open(&Rig::load(rig).unwrap().devices[0], &OpenOptions::default()).await.unwrap();
+    device.start().await.unwrap();
+    let mut events = Vec::new();
+    while !matches!(events.last(), Some(DeviceEvent::Crashed(_))) {
+        events
+            .push(tokio::time::timeout(std::time::Duration::from_secs(60), device.event()).await.unwrap().1);
+    }
+    let log = ["one", "two"].map(|line| DeviceEvent::Console(line.into()));
+    assert_eq!(
+        events,
+        [&log[..], &[DeviceEvent::Crashed("the firmware exited (reason: 0x23)".into())]].concat()
+    );
+}
+
 fn assert_rig_error(run: &Run, message: &str) {
     assert!(run.status == 3 && run.output.contains(message) && run.output.contains("help:"), "{run}");
 }
@@ -208,6 +282,7 @@ fn assert_rig_error(run: &Run, message: &str) {
 #[rstest]
 #[case::no_probe("20b7:9db1:tcp:127.0.0.1:", "0483:374b:", "no debug probe 0483:374b")]
 #[case::unknown_chip("chip: mps2-an500", "chip: mps2-an505", "did you mean `mps2-an500`?")]
+#[case::unknown_core("chip: mps2-an500", "chip: mps2-an500\n      core: cm4", "its cores are: main")]
 #[case::chip_with_other_memory("chip: mps2-an500", "chip: STM32F103C8", "does not fit")]
 #[case::chip_with_other_flash("chip: mps2-an500", "chip: nRF52840_xxAA", "`chip`")]
 #[ignore = "needs the lab: fixtures/lab/run"]

@@ -21,4 +21,6 @@ mod release;
 mod remote;
 mod repl;
 mod reports;
+mod small_tls;
 mod support;
+mod tools;

@@ -71,43 +71,44 @@ async fn a_remote_port_works_and_outlives_its_server(
 struct Labgrid {
     bench: Arc<Bench>,
     address: String,
+    switch: u16,
+    /// The coordinator is the first.
     peers: Vec<Peer>,
 }
 
 impl Labgrid {
     fn start() -> Self {
-        let (bench, [coordinator, serial]) = (Arc::new(Bench::new()), free_ports());
-        let (address, switch) = (format!("127.0.0.1:{coordinator}"), power_switch(&bench));
+        let (bench, [port]) = (Arc::new(Bench::new()), free_ports());
+        let (address, switch) = (format!("127.0.0.1:{port}"), power_switch(&bench));
+        let mut labgrid = Self { bench, address, switch, peers: Vec::new() };
+        labgrid.peers.push(labgrid.spawn("labgrid-coordinator", &["-l", &labgrid.address]));
+        labgrid.peers[0].wait_for_port(port);
+        labgrid.export();
+        labgrid.client(&["create"]);
+        labgrid.client(&["add-match", "lab/board/*"]);
+        labgrid
+    }
+
+    fn spawn(&self, program: &str, args: &[&str]) -> Peer {
+        let mut command = Command::new(lab("labgrid/bin").join(program));
+        command.args(args).current_dir(self.bench.folder.path());
+        Peer::start(command.stdout(Stdio::null()).stderr(Stdio::null()))
+    }
+
+    /// Serves the serial port on a new TCP port, as an exporter does each time that the board appears.
+    fn export(&mut self) {
+        let ([serial], switch) = (free_ports(), self.switch);
+        self.peers.truncate(1);
         let resources = format!(
             "board:\n  NetworkSerialPort: {{ host: 127.0.0.1, port: {serial}, speed: 57600 }}\n  \
              NetworkPowerPort: {{ model: rest, host: 'http://127.0.0.1:{switch}/relay', index: 0 }}\n"
         );
-        fs::write(bench.folder.path().join("exporter.yaml"), resources).unwrap();
-        let start = |program: &str, args: &[&str]| {
-            let mut command = Command::new(lab("labgrid/bin").join(program));
-            Peer::start(
-                command
-                    .args(args)
-                    .current_dir(bench.folder.path())
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null()),
-            )
-        };
-        let mut peers = vec![
-            ser2net(&bench, "telnet(rfc2217,mode=server),tcp", serial),
-            start("labgrid-coordinator", &["-l", &address]),
-        ];
-        peers[1].wait_for_port(coordinator);
-        let mut exporter = start(
-            "labgrid-exporter",
-            &["-c", &address, "-n", "lab", "--hostname", "127.0.0.1", "exporter.yaml"],
-        );
-        let mut labgrid = Self { bench, address, peers };
-        exporter.wait_until("its resources", || labgrid.client(&["resources"]).contains("NetworkPowerPort"));
-        labgrid.peers.push(exporter);
-        labgrid.client(&["create"]);
-        labgrid.client(&["add-match", "lab/board/*"]);
-        labgrid
+        fs::write(self.bench.folder.path().join("exporter.yaml"), resources).unwrap();
+        self.peers.push(ser2net(&self.bench, "telnet(rfc2217,mode=server),tcp", serial));
+        let args = ["-c", &self.address, "-n", "lab", "--hostname", "127.0.0.1", "exporter.yaml"];
+        let mut exporter = self.spawn("labgrid-exporter", &args);
+        exporter.wait_until("its resources", || self.client(&["resources"]).contains("NetworkPowerPort"));
+        self.peers.push(exporter);
     }
 
     fn client(&self, args: &[&str]) -> String {
@@ -173,6 +174,17 @@ async fn a_labgrid_place_is_acquired_used_and_released() {
     assert!(labgrid.is_free());
 }
 
+#[tokio::test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+async fn a_labgrid_console_is_followed_to_its_new_port() {
+    let mut labgrid = Labgrid::start();
+    let spec = Rig::load(labgrid.rig("boot_timeout: 1m")).unwrap().devices.remove(0);
+    let mut device = Device::open(&spec, &OpenOptions::default()).await.unwrap();
+    labgrid.export();
+    assert!(next_fault(&mut device).await.contains("has gone"));
+    device.prepare().await.unwrap();
+}
+
 #[test]
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn a_killed_harness_releases_its_place() {
@@ -182,6 +194,6 @@ fn a_killed_harness_releases_its_place() {
     harness.wait_until("its reset command", || labgrid.bench.folder.path().join("busy").exists());
     assert!(!labgrid.is_free());
     drop(harness);
-    let mut coordinator = labgrid.peers.remove(1);
+    let mut coordinator = labgrid.peers.remove(0);
     coordinator.wait_until("the release", || labgrid.is_free());
 }

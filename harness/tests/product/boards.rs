@@ -53,6 +53,53 @@ async fn a_board_is_flashed_then_reset_and_its_boot_is_heard() {
     assert!(device.subject().firmware_sha256.unwrap().starts_with("ba7816bf8f01cfea"));
 }
 
+/// Has the port to itself as pyserial's tools do, resets the board, lingers, and leaves the port set otherwise.
+const GREEDY: &str = "[flock, -xn, tty, sh, -c, 'sh control reset; sleep 0.2; stty -F tty 9600 echo icanon']";
+
+#[rstest]
+#[case::reset(format!("reset: {{ run: {GREEDY} }}"), "reset")]
+#[case::power(format!("power: {{ off: {GREEDY}, on: {GREEDY}, pause: 10ms }}"), "power_cycle")]
+#[case::named(format!("commands: {{ restart: {GREEDY} }}"), "restart")]
+#[tokio::test]
+async fn any_command_may_take_the_port_and_the_boot_is_still_heard(
+    #[case] settings: String,
+    #[case] command: &str,
+) {
+    let bench = Bench::new();
+    let mut device = open(&spec(&bench, &settings)).await;
+    assert_answers(&mut device).await;
+    match command {
+        "reset" => device.reset().await.unwrap(),
+        _ => device.run(command).await.unwrap(),
+    }
+    device.command("status", &[]).await.unwrap();
+    assert!(news(&mut device).await.0.contains("bootloader 1.0"));
+    let tool = |program: &str, words: &[&str]| {
+        std::process::Command::new(program).args(words).current_dir(bench.folder.path()).output().unwrap()
+    };
+    assert_eq!(tool("stty", &["-F", "tty", "speed"]).stdout, b"115200\n");
+    assert!(!tool("flock", &["-xn", "tty", "true"]).status.success(), "the port is not locked again");
+}
+
+#[tokio::test]
+async fn a_board_stays_ours_while_a_command_has_its_port_and_after_that_is_cancelled() {
+    let bench = Bench::new();
+    let settings = "commands: { slow: [flock, -xn, tty, sh, -c, 'touch busy; exec sleep 600'] }\nclose_console_for: [slow]";
+    let mut device = open(&spec(&bench, settings)).await;
+    let other_run = async {
+        while !bench.folder.path().join("busy").exists() {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+        refusal(&spec(&bench, ""), &OpenOptions { lock_wait: Duration::ZERO, ..OpenOptions::default() }).await
+    };
+    tokio::select! {
+        outcome = device.run("slow") => panic!("{outcome:?}"),
+        refusal = other_run => assert!(refusal.contains("in use by process"), "{refusal}"),
+    }
+    device.prepare().await.unwrap();
+    assert_answers(&mut device).await;
+}
+
 #[tokio::test]
 async fn a_board_that_cannot_be_flashed_gets_a_power_cycle() {
     let bench = Bench::new();
