@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
+use crate::app::request::{Invocation, Request};
+use crate::app::run::execute;
 use crate::error::{Error, Exit};
 use crate::model::Verdict;
 use crate::report::{OutputArgs, Report};
-use crate::run::{Invocation, Request, execute};
 use crate::wire::Version;
 
 /// A run of scenarios against a subject. With no subject it judges the reference broker and the virtual camera,
@@ -100,7 +101,7 @@ impl Run {
     /// Runs to the end, on threads of its own, so it may be called from any test. A subject's failures and a rig's
     /// faults are in the results; an error means that the run could not begin, or could not write its reports.
     pub fn execute(&self) -> Result<Results, Error> {
-        let run = || crate::cli::block_on(execute(&self.0, &Invocation::default(), CancellationToken::new()));
+        let run = || crate::app::block_on(execute(&self.0, &Invocation::default(), CancellationToken::new()));
         let outcome = std::thread::scope(|scope| scope.spawn(run).join());
         let (reports, exit) = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
         Ok(Results { reports, exit, out: self.0.output.out.clone() })

@@ -12,8 +12,10 @@ use crate::wire::Version;
 /// The matrix for the selected cases and the built-in defects.
 pub fn matrix(selection: Selection, verbose: bool) -> Result<String, InputError> {
     let selection = Selection { long: true, ..selection };
-    let entries =
-        coverage::entries(&coverage::outlines(selection.select()?.cases)?, &crate::defect::load(&[])?);
+    let entries = coverage::entries(
+        &coverage::outlines(crate::app::select(&selection)?.cases)?,
+        &crate::defect::load(&[])?,
+    );
     let (mut rows, mut totals) = (String::new(), String::new());
     for (role, version) in iproduct!(ROLES, Version::ALL) {
         if selection.role.is_some_and(|only| only != role)

@@ -26,7 +26,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
         let _ = out.write_all(super::coverage::matrix(args.selection, args.verbose)?.as_bytes());
         return Ok(Exit::Passed);
     }
-    for case in args.selection.select()?.cases {
+    for case in crate::app::select(&args.selection)?.cases {
         let mut text = printable(&case.id).to_string();
         if args.verbose {
             let tags = case.scenario.tags.iter().map(|tag| format!(" #{tag}")).join("");

@@ -3,8 +3,9 @@
 use clap::CommandFactory;
 use tokio_util::sync::CancellationToken;
 
+use crate::app::request::{Invocation, Request};
+use crate::app::run::execute;
 use crate::error::{Error, Exit};
-use crate::run::{Invocation, Request, execute};
 
 pub type Args = Request;
 

@@ -31,7 +31,7 @@ pub struct BrokerSubject {
 }
 
 /// A broker's settings, checked, and not yet dialled.
-pub(super) struct Target {
+pub struct Target {
     spec: BrokerSpec,
     endpoint: Endpoint,
     websocket: Option<Endpoint>,
@@ -106,7 +106,7 @@ impl BrokerSubject {
         })
     }
 
-    pub(super) async fn reach(
+    pub async fn reach(
         target: Target,
         timing: Timing,
         values: &indexmap::IndexMap<String, String>,
@@ -139,7 +139,7 @@ impl BrokerSubject {
         self.reference.is_some()
     }
 
-    pub(super) fn subject(&self) -> Subject {
+    pub fn subject(&self) -> Subject {
         let address = if self.is_reference() { "in process" } else { self.access.endpoint.url() };
         Subject {
             mqtt: self.versions.clone(),
@@ -190,7 +190,7 @@ impl BrokerSubject {
     }
 }
 
-pub(super) fn reference_options(case: &Case) -> Result<Option<Options>, InputError> {
+pub fn reference_options(case: &Case) -> Result<Option<Options>, InputError> {
     let wrong = |error| InputError::new(format!("`reference`: {error}")).located(&case.scenario.at);
     case.reference()?.map(|options| serde_json::from_value(options.to_json()).map_err(wrong)).transpose()
 }

@@ -23,14 +23,14 @@ const LOOPBACK: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 
 pub struct DeviceNetwork {
     pub(super) spec: DeviceSpec,
-    pub(super) options: OpenOptions,
+    pub options: OpenOptions,
     /// The broker behind a tap.
     pub(super) behind: Arc<BrokerSubject>,
-    pub(super) listen: Option<Listen>,
-    pub(super) advertise: Option<String>,
-    pub(super) values: IndexMap<String, String>,
-    pub(super) timing: Timing,
-    pub(super) events: Events,
+    pub listen: Option<Listen>,
+    pub advertise: Option<String>,
+    pub values: IndexMap<String, String>,
+    pub timing: Timing,
+    pub events: Events,
     shared: Mutex<Shared>,
 }
 
@@ -71,7 +71,7 @@ impl DeviceNetwork {
     }
 
     /// Comes before the first board is flashed or started, since the firmware may need the CA that it writes.
-    pub(super) async fn prepare(&self) -> Result<(), Error> {
+    pub async fn prepare(&self) -> Result<(), Error> {
         if let Some(tls) = self
             .spec
             .board()

@@ -7,37 +7,35 @@ mod broker_scheduler;
 mod checkup;
 mod device_network;
 mod observe;
-mod request;
 mod select;
-mod session;
 mod worker;
 
 use std::sync::OnceLock;
 
 use tokio_util::sync::CancellationToken;
 
-pub use self::broker::BrokerSubject;
+pub use self::board_scheduler::BoardScheduler;
+pub use self::broker::{BrokerSubject, Target, reference_options};
+pub use self::broker_scheduler::BrokerScheduler;
 pub use self::checkup::Checkup;
 pub use self::device_network::DeviceNetwork;
-pub use self::request::{Invocation, Request};
-pub use self::select::Selection;
-pub use self::session::execute;
+pub use self::select::{Selected, Selection};
 pub use self::worker::BoardWorker;
 use crate::exec::Timing;
 use crate::model::{CaseResult, Ending, Events, RunEvent, Verdict};
 
 /// What all of a run's schedulers share.
-struct RunControl {
-    events: Events,
-    timing: Timing,
-    repeat: u32,
-    retries: u32,
-    jobs: Option<usize>,
-    fail_fast: bool,
+pub struct RunControl {
+    pub events: Events,
+    pub timing: Timing,
+    pub repeat: u32,
+    pub retries: u32,
+    pub jobs: Option<usize>,
+    pub fail_fast: bool,
     /// Why no further case may begin.
-    ending: OnceLock<Ending>,
+    pub ending: OnceLock<Ending>,
     /// Ends the cases that are running, too.
-    abort: CancellationToken,
+    pub abort: CancellationToken,
 }
 
 impl RunControl {
@@ -45,7 +43,7 @@ impl RunControl {
         self.ending.get().is_some()
     }
 
-    fn abandon(&self, why: Ending) {
+    pub fn abandon(&self, why: Ending) {
         let _ = self.ending.set(why);
         self.abort.cancel();
     }

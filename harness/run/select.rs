@@ -1,7 +1,7 @@
 //! Which cases a run is about.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 use sha2::{Digest, Sha256};
@@ -9,7 +9,6 @@ use wildmatch::WildMatch;
 
 use crate::error::InputError;
 use crate::model::Shard;
-use crate::report::Report;
 use crate::scenario::{Case, Suite};
 use crate::spec::{Role, Rule, catalogue, monitor};
 use crate::wire::Version;
@@ -69,20 +68,14 @@ fn names(pattern: &str, case: &Case) -> bool {
 }
 
 impl Selection {
-    pub fn select(&self) -> Result<Selected, InputError> {
+    /// `failures_in` gives the ids of the cases that did not pass in the run whose output is in a folder.
+    pub fn select(
+        &self,
+        failures_in: impl FnOnce(&Path) -> Result<HashSet<String>, InputError>,
+    ) -> Result<Selected, InputError> {
         let Suite { mut cases, digest } = Suite::load(&self.paths)?;
         self.check_names(&cases)?;
-        let failed: Option<HashSet<String>> = match &self.rerun_failed {
-            Some(folder) => Some(
-                Report::load(folder)?
-                    .cases
-                    .into_iter()
-                    .filter(|case| case.is_failure())
-                    .map(|case| case.id)
-                    .collect(),
-            ),
-            None => None,
-        };
+        let failed = self.rerun_failed.as_deref().map(failures_in).transpose()?;
         let tagged = |case: &Case, tags: &[String]| case.scenario.tags.iter().any(|tag| tags.contains(tag));
         cases.retain(|case| {
             let named = self

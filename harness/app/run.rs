@@ -6,17 +6,16 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use super::board_scheduler::BoardScheduler;
-use super::broker::{BrokerSubject, Target, reference_options};
-use super::broker_scheduler::BrokerScheduler;
-use super::device_network::DeviceNetwork;
 use super::request::{Invocation, Request, Subjects};
-use super::select::Selected;
-use super::{Events, RunControl, Timing};
 use crate::error::{Error, Exit, InputError, RigError};
-use crate::model::{Ending, Mode, Plan, RunEvent};
+use crate::exec::Timing;
+use crate::model::{Ending, Events, Mode, Plan, RunEvent};
 use crate::report::{Recorder, Report};
 use crate::rig::{self, BrokerSpec, DeviceSpec, Rig, RunningRig, Secret, Settings};
+use crate::run::{
+    BoardScheduler, BrokerScheduler, BrokerSubject, DeviceNetwork, RunControl, Selected, Target,
+    reference_options,
+};
 use crate::scenario::Case;
 use crate::spec::Role;
 use crate::wire::Version;
@@ -49,7 +48,7 @@ pub async fn execute(
 ) -> Result<(Vec<Report>, Exit), Error> {
     // Hundreds of cases are open at once. Where the limit cannot be raised, --jobs is the way round.
     let _ = rlimit::increase_nofile_limit(65_536);
-    let selected = request.selection.select()?;
+    let selected = super::select(&request.selection)?;
     if !request.selection.paths.is_empty() {
         selected.cases.iter().try_for_each(|case| reference_options(case).map(drop))?;
     }

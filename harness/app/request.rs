@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use clap::value_parser;
 
-use super::select::Selection;
 use crate::report::OutputArgs;
 use crate::rig::Listen;
+use crate::run::Selection;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Request {
