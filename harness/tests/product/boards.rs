@@ -6,6 +6,7 @@ use std::time::Duration;
 use mqtt_hil::device::{Device, DeviceEvent, OpenOptions};
 use mqtt_hil::rig::{DeviceSpec, Rig};
 use rstest::rstest;
+use rustix::fs::{Mode, OFlags};
 use tempfile::TempDir;
 
 use crate::bench::{self, Bench, CONTROLS, Mishap};
@@ -74,11 +75,9 @@ async fn any_command_may_take_the_port_and_the_boot_is_still_heard(
     }
     device.command("status", &[]).await.unwrap();
     assert!(news(&mut device).await.0.contains("bootloader 1.0"));
-    let tool = |program: &str, words: &[&str]| {
-        std::process::Command::new(program).args(words).current_dir(bench.folder.path()).output().unwrap()
-    };
-    assert_eq!(tool("stty", &["-F", "tty", "speed"]).stdout, b"115200\n");
-    assert!(!tool("flock", &["-xn", "tty", "true"]).status.success(), "the port is not locked again");
+    let port = rustix::fs::open(bench.port(), OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty()).unwrap();
+    assert_eq!(rustix::termios::tcgetattr(&port).unwrap().output_speed(), 115_200);
+    assert!(fs::File::from(port).try_lock().is_err(), "the port is not locked again");
 }
 
 #[tokio::test]
