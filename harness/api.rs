@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
+use crate::app::recorder::OutputOptions;
 use crate::app::request::{Invocation, Request};
 use crate::app::run::execute;
 use crate::error::{Error, Exit};
-use crate::model::Verdict;
-use crate::report::{OutputArgs, Report};
+use crate::model::{Report, Verdict};
 use crate::wire::Version;
 
 /// A run of scenarios against a subject. With no subject it judges the reference broker and the virtual camera,
@@ -35,7 +35,7 @@ pub struct Results {
 impl Run {
     /// A run that writes its reports to the folder `out`.
     pub fn new(out: impl AsRef<Path>) -> Self {
-        Self(Request::new(OutputArgs { quiet: true, ..OutputArgs::new(out.as_ref()) }))
+        Self(Request::new(OutputOptions { quiet: true, ..OutputOptions::new(out.as_ref()) }))
     }
 
     /// Adds a scenario file, or a folder of them.

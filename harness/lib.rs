@@ -12,6 +12,8 @@ pub use wire::Version;
 
 // The hidden modules serve the program, its tests and the fuzz targets. They are not a stable API.
 #[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
 pub mod app;
 #[doc(hidden)]
 pub mod broker;

@@ -1,9 +1,28 @@
 //! One use case for each command. `api` and `cli` are the two ways in.
 
+pub mod broker;
+pub mod camera;
+pub mod check;
+mod coverage;
+pub mod decode;
+pub mod diff;
+pub mod encode;
+pub mod init;
+pub mod list;
+pub mod merge;
+mod pasted;
+pub mod prove;
+pub mod recorder;
+pub mod report;
 pub mod request;
 pub mod run;
 mod runtime;
 mod selection;
+pub mod snapshots;
+#[cfg(test)]
+mod tests;
+mod traffic_recorder;
+pub mod waive;
+pub mod watch;
 
-pub use runtime::{block_on, interruption};
-pub use selection::select;
+pub use runtime::block_on;

@@ -1,4 +1,4 @@
-//! A whole run: from a request to its reports.
+//! `mqtt-hil run`: from a request to its reports.
 
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
@@ -6,11 +6,13 @@ use std::time::Duration;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use super::recorder::Recorder;
 use super::request::{Invocation, Request, Subjects};
+use super::runtime::{block_on, interruption};
+use super::selection::select;
 use crate::error::{Error, Exit, InputError, RigError};
 use crate::exec::Timing;
-use crate::model::{Ending, Events, Mode, Plan, RunEvent};
-use crate::report::{Recorder, Report};
+use crate::model::{Ending, Events, Mode, Plan, Report, RunEvent};
 use crate::rig::{self, BrokerSpec, DeviceSpec, Rig, RunningRig, Secret, Settings};
 use crate::run::{
     BoardScheduler, BrokerScheduler, BrokerSubject, DeviceNetwork, RunControl, Selected, Target,
@@ -40,6 +42,19 @@ struct Session<'a> {
     deadline: Option<tokio::time::Instant>,
 }
 
+/// Runs to the end, or until Ctrl-C or SIGTERM.
+pub fn until_interrupted(request: &Request, invocation: &Invocation) -> Result<Exit, Error> {
+    block_on(async {
+        let (stop, interruption) = (CancellationToken::new(), interruption()?);
+        let on_signal = stop.clone();
+        tokio::spawn(async move {
+            interruption.await;
+            on_signal.cancel();
+        });
+        Ok(execute(request, invocation, stop).await?.1)
+    })
+}
+
 /// One report, or one for each kind of device if the rig has several. `stop` ends the run as Ctrl-C does.
 pub async fn execute(
     request: &Request,
@@ -47,8 +62,8 @@ pub async fn execute(
     stop: CancellationToken,
 ) -> Result<(Vec<Report>, Exit), Error> {
     // Hundreds of cases are open at once. Where the limit cannot be raised, --jobs is the way round.
-    let _ = rlimit::increase_nofile_limit(65_536);
-    let selected = super::select(&request.selection)?;
+    crate::os::raise_open_file_limit(65_536);
+    let selected = select(&request.selection)?;
     if !request.selection.paths.is_empty() {
         selected.cases.iter().try_for_each(|case| reference_options(case).map(drop))?;
     }

@@ -14,19 +14,5 @@ pub fn block_on<T>(future: impl Future<Output = Result<T, Error>>) -> Result<T, 
 
 /// Catches Ctrl-C and SIGTERM from now on; the future ends at the first.
 pub fn interruption() -> Result<impl Future<Output = ()>, RigError> {
-    let refused = |error| RigError::new(format!("cannot catch Ctrl-C: {error}"));
-    #[cfg(unix)]
-    let (interrupt, terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
-    };
-    #[cfg(windows)]
-    let (interrupt, terminate) = (tokio::signal::windows::ctrl_c(), tokio::signal::windows::ctrl_break());
-    let (mut interrupt, mut terminate) = (interrupt.map_err(refused)?, terminate.map_err(refused)?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
+    crate::os::interruption().map_err(|error| RigError::new(format!("cannot catch Ctrl-C: {error}")))
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use super::docket::Docket;
+use super::connection_index::ConnectionIndex;
 use super::segment::Segment;
 use super::sniff::{self, Opening};
 use super::tcp::{End, Event, Reassembly};
@@ -26,7 +26,7 @@ const WEBSOCKET: &str = "it is inside WebSocket or HTTP, so it is not judged";
 
 /// What all the flows of a capture share.
 pub struct Context<'a> {
-    pub docket: Docket,
+    pub index: ConnectionIndex,
     pub viewer: Viewer<'a>,
     /// Ports on which everything is taken to be MQTT.
     pub ports: &'a [u16],
@@ -210,7 +210,7 @@ impl Content {
 
     fn transcript(&self, client: End, context: &mut Context) -> Transcript {
         context
-            .docket
+            .index
             .open(format!("{} to {}", self.addresses[client], self.addresses[1 - client]), self.began)
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use itertools::Itertools;
 
-use super::docket::Docket;
+use super::connection_index::ConnectionIndex;
 use super::file::{Capture, Ending};
 use super::flow::{Context, Flow};
 use super::segment::{self, Segment, UnknownLink};
@@ -29,8 +29,8 @@ pub fn check(
     viewer: Viewer,
     cases: &mut dyn FnMut(CaseResult),
 ) -> Vec<String> {
-    let docket = Docket::new(TIMELINE_ROOM);
-    let context = Context { docket, viewer, ports, servers: HashSet::new(), encrypted: 0, begun_earlier: 0 };
+    let index = ConnectionIndex::new(TIMELINE_ROOM);
+    let context = Context { index, viewer, ports, servers: HashSet::new(), encrypted: 0, begun_earlier: 0 };
     let mut flows = Flows { context, open: HashMap::new(), ended: Default::default(), held: 0, cases };
     let mut unknown_links = BTreeSet::new();
     let ending = capture.read(|frame| match segment::parse(frame.link, frame.bytes) {
@@ -45,8 +45,8 @@ pub fn check(
         flows.end(key);
     }
 
-    let Context { docket, encrypted, begun_earlier, .. } = flows.context;
-    docket.finish().for_each(flows.cases);
+    let Context { index, encrypted, begun_earlier, .. } = flows.context;
+    index.finish().for_each(flows.cases);
     let notes = [
         match ending {
             Ending::Whole => None,
@@ -114,7 +114,7 @@ impl Flows<'_, '_> {
         let Some(flow) = self.open.remove(&key) else { return };
         self.held -= flow.held();
         if let Some(transcript) = flow.finish(&mut self.context) {
-            self.context.docket.close(transcript).into_iter().for_each(&mut self.cases);
+            self.context.index.close(transcript).into_iter().for_each(&mut self.cases);
         }
         if self.ended[0].len() >= MAX_OPEN {
             self.ended.swap(0, 1);

@@ -1,6 +1,6 @@
 //! Verdicts on traffic that the harness only observes: in a capture file, or live through a tap.
 
-mod docket;
+mod connection_index;
 mod file;
 mod flow;
 mod flows;
@@ -16,5 +16,5 @@ mod view;
 pub use file::{is_capture, open};
 pub use flows::check;
 pub use tap::Tap;
-pub use transcript::{Sighting, Viewer, subject_name};
+pub use transcript::{Observation, Viewer, subject_name};
 pub use view::{LiveView, violation_lines};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
-use super::docket::Docket;
+use super::connection_index::ConnectionIndex;
 use super::transcript::{Transcript, Viewer};
 use crate::link::MAX_FRAME;
 use crate::link::relay::Event;
@@ -16,7 +16,7 @@ const TIMELINE_ROOM: usize = 16 << 20;
 
 pub struct Tap {
     route: String,
-    docket: Docket,
+    index: ConnectionIndex,
     /// By the relay's number.
     open: BTreeMap<usize, Tapped>,
 }
@@ -39,7 +39,11 @@ enum End {
 
 impl Tap {
     pub fn new(broker: &str) -> Self {
-        Self { route: format!("to {broker}"), docket: Docket::new(TIMELINE_ROOM), open: BTreeMap::new() }
+        Self {
+            route: format!("to {broker}"),
+            index: ConnectionIndex::new(TIMELINE_ROOM),
+            open: BTreeMap::new(),
+        }
     }
 
     /// Returns the cases of a connection that this event ends.
@@ -54,7 +58,7 @@ impl Tap {
             self.open.insert(connection, Tapped::default());
         }
         let Some(Tapped { transcript, ends }) = self.open.get_mut(&connection) else { return Vec::new() };
-        let begin = || self.docket.open(self.route.clone(), at);
+        let begin = || self.index.open(self.route.clone(), at);
         match *event {
             Event::Open => {}
             Event::Packet { from, ref frame } => {
@@ -80,7 +84,7 @@ impl Tap {
                     .for_each(|transcript| transcript.closed(at, by, how, &leftover, viewer));
                 if how == Closing::Reset || ends[by.other() as usize] == End::Closed {
                     let ended = self.open.remove(&connection).and_then(|tapped| tapped.transcript);
-                    return ended.map(|transcript| self.docket.close(transcript)).unwrap_or_default();
+                    return ended.map(|transcript| self.index.close(transcript)).unwrap_or_default();
                 }
             }
         }
@@ -90,8 +94,8 @@ impl Tap {
     /// The cases of the connections that are still open.
     pub fn finish(mut self) -> Vec<CaseResult> {
         let open = self.open.into_values().filter_map(|tapped| tapped.transcript);
-        let cases: Vec<CaseResult> = open.flat_map(|transcript| self.docket.close(transcript)).collect();
-        cases.into_iter().chain(self.docket.finish()).collect()
+        let cases: Vec<CaseResult> = open.flat_map(|transcript| self.index.close(transcript)).collect();
+        cases.into_iter().chain(self.index.finish()).collect()
     }
 }
 

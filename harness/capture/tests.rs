@@ -95,17 +95,17 @@ fn raw(pieces: &[Piece]) -> Vec<u8> {
     pcap(pieces, DataLink::RAW, &[], false, usize::MAX)
 }
 
-struct Outcome {
+struct CheckedCapture {
     packets: String,
     cases: Vec<CaseResult>,
     notes: String,
 }
 
-impl Outcome {
+impl CheckedCapture {
     fn of(file: &[u8]) -> Self {
         let (mut packets, mut cases) = (Vec::new(), Vec::new());
-        let viewer = &mut |_, _, sighting: Sighting| {
-            if let Sighting::Packet { frame, .. } = sighting {
+        let viewer = &mut |_, _, observation: Observation| {
+            if let Observation::Packet { frame, .. } = observation {
                 packets.push(Kind::of_first_byte(frame[0]).to_string());
             }
         };
@@ -145,7 +145,7 @@ fn every_link_type_is_read_on_any_port(
 ) {
     let header =
         hex::decode(header.replace("TYPE", if v6 { "86dd" } else { "0800" }).replace(' ', "")).unwrap();
-    Outcome::of(&pcap(&conversation(61_000, 100), link, &header, v6, usize::MAX)).assert_whole();
+    CheckedCapture::of(&pcap(&conversation(61_000, 100), link, &header, v6, usize::MAX)).assert_whole();
 }
 
 #[test]
@@ -155,7 +155,7 @@ fn reordered_repeated_and_overlapping_segments_change_nothing() {
         let mut pieces = conversation(1883, random.usize(1..6));
         pieces.extend(conversation(1883, random.usize(1..20)).into_iter().skip(1).filter(|_| random.bool()));
         random.shuffle(&mut pieces[1..]);
-        Outcome::of(&raw(&pieces)).assert_whole();
+        CheckedCapture::of(&raw(&pieces)).assert_whole();
     }
 }
 
@@ -163,17 +163,18 @@ fn reordered_repeated_and_overlapping_segments_change_nothing() {
 fn a_missing_segment_is_said_and_never_blamed() {
     let pieces = conversation(1883, 3);
     for lost in (0..pieces.len()).filter(|&index| !pieces[index].payload.is_empty()) {
-        let outcome = Outcome::of(&raw(&[&pieces[..lost], &pieces[lost + 1..]].concat()));
-        assert!(outcome.verdicts().iter().all(|&verdict| verdict <= Verdict::Pass), "segment {lost}");
-        assert!(outcome.reason().contains("gap"), "segment {lost}: {}", outcome.reason());
+        let checked = CheckedCapture::of(&raw(&[&pieces[..lost], &pieces[lost + 1..]].concat()));
+        assert!(checked.verdicts().iter().all(|&verdict| verdict <= Verdict::Pass), "segment {lost}");
+        assert!(checked.reason().contains("gap"), "segment {lost}: {}", checked.reason());
     }
 }
 
 #[test]
 fn a_missing_handshake_or_fin_loses_nothing() {
     let pieces = conversation(61_000, 100);
-    Outcome::of(&raw(&pieces[2..])).assert_whole();
-    Outcome::of(&raw(&[&pieces[..pieces.len() - 2], &pieces[pieces.len() - 1..]].concat())).assert_whole();
+    CheckedCapture::of(&raw(&pieces[2..])).assert_whole();
+    CheckedCapture::of(&raw(&[&pieces[..pieces.len() - 2], &pieces[pieces.len() - 1..]].concat()))
+        .assert_whole();
 }
 
 #[test]
@@ -181,25 +182,25 @@ fn a_file_cut_off_anywhere_is_never_blamed_on_a_peer() {
     let file = raw(&conversation(1883, 7));
     for length in 24..file.len() {
         assert!(
-            Outcome::of(&file[..length]).verdicts().iter().all(|&verdict| verdict <= Verdict::Pass),
+            CheckedCapture::of(&file[..length]).verdicts().iter().all(|&verdict| verdict <= Verdict::Pass),
             "{length}"
         );
     }
-    assert!(Outcome::of(&file[..file.len() - 1]).notes.contains("cut off"));
+    assert!(CheckedCapture::of(&file[..file.len() - 1]).notes.contains("cut off"));
 }
 
 #[test]
 fn a_short_snap_length_is_named() {
-    let outcome = Outcome::of(&pcap(&conversation(1883, 100), DataLink::RAW, &[], false, 50));
-    assert_eq!(outcome.verdicts(), [Verdict::Skipped; 2]);
-    assert!(outcome.reason().contains("snap length"));
+    let checked = CheckedCapture::of(&pcap(&conversation(1883, 100), DataLink::RAW, &[], false, 50));
+    assert_eq!(checked.verdicts(), [Verdict::Skipped; 2]);
+    assert!(checked.reason().contains("snap length"));
 }
 
 #[rstest]
 fn a_capture_that_begins_midway_is_not_judged(#[values(1883, 61_000)] port: u16) {
-    let outcome = Outcome::of(&raw(&conversation(port, 100)[5..]));
-    assert_eq!(outcome.verdicts(), [Verdict::Skipped; 2]);
-    assert!(outcome.reason().contains("begins after its CONNECT"));
+    let checked = CheckedCapture::of(&raw(&conversation(port, 100)[5..]));
+    assert_eq!(checked.verdicts(), [Verdict::Skipped; 2]);
+    assert!(checked.reason().contains("begins after its CONNECT"));
 }
 
 #[rstest]
@@ -212,16 +213,18 @@ fn what_cannot_be_judged_is_skipped_with_the_reason(
     #[case] first: &[u8],
     #[case] reason: &str,
 ) {
-    let outcome =
-        Outcome::of(&raw(&Wire::open([50_000, port]).send(CLIENT, first).send(SERVER, CONNACK).close()));
-    assert_eq!(outcome.verdicts(), [Verdict::Skipped; 2]);
-    assert!(outcome.reason().contains(reason), "{}", outcome.reason());
+    let checked = CheckedCapture::of(&raw(&Wire::open([50_000, port])
+        .send(CLIENT, first)
+        .send(SERVER, CONNACK)
+        .close()));
+    assert_eq!(checked.verdicts(), [Verdict::Skipped; 2]);
+    assert!(checked.reason().contains(reason), "{}", checked.reason());
 }
 
 #[test]
 fn other_protocols_make_no_case() {
-    let outcome = Outcome::of(&raw(&Wire::open([1883, 22]).send(SERVER, b"SSH-2.0\r\n").close()));
-    assert_eq!((outcome.verdicts(), &*outcome.notes), (vec![], ""));
+    let checked = CheckedCapture::of(&raw(&Wire::open([1883, 22]).send(SERVER, b"SSH-2.0\r\n").close()));
+    assert_eq!((checked.verdicts(), &*checked.notes), (vec![], ""));
 }
 
 #[test]
@@ -231,9 +234,9 @@ fn a_fault_is_charged_to_its_sender_with_its_bytes() {
         .send(SERVER, CONNACK)
         .send(CLIENT, b"\x30\x05\0\x03a/#")
         .close();
-    let outcome = Outcome::of(&raw(&pieces));
-    assert_eq!(outcome.verdicts(), [Verdict::Pass, Verdict::Fail]);
-    let client = &outcome.cases[1];
+    let checked = CheckedCapture::of(&raw(&pieces));
+    assert_eq!(checked.verdicts(), [Verdict::Pass, Verdict::Fail]);
+    let client = &checked.cases[1];
     let evidence = client.findings[0].evidence.as_ref().unwrap();
     assert_eq!(
         (&*client.id, evidence.event, evidence.bytes.clone()),
@@ -248,7 +251,7 @@ fn a_limit_binds_a_client_once_the_connack_has_reached_it(#[case] unheard: u32, 
     let mut wire = Wire::open([50_000, 1883]);
     wire.send(CLIENT, b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c").send(SERVER, b"\x20\x05\0\0\x02\x24\0");
     wire.send(CLIENT, b"\x32\x06\0\x01t\0\x01\0").pieces[4].header.acknowledgment_number -= unheard;
-    assert_eq!(Outcome::of(&raw(&wire.close())).verdicts(), [Verdict::Pass, verdict]);
+    assert_eq!(CheckedCapture::of(&raw(&wire.close())).verdicts(), [Verdict::Pass, verdict]);
 }
 
 #[test]
@@ -259,7 +262,7 @@ fn a_reused_port_is_a_new_connection() {
         header.sequence_number = header.sequence_number.wrapping_add(9999);
         header.acknowledgment_number = header.acknowledgment_number.wrapping_add(9999);
     }
-    assert_eq!(Outcome::of(&raw(&[&first[..6], &second].concat())).verdicts(), [Verdict::Pass; 4]);
+    assert_eq!(CheckedCapture::of(&raw(&[&first[..6], &second].concat())).verdicts(), [Verdict::Pass; 4]);
 }
 
 #[test]
@@ -269,9 +272,9 @@ fn many_connections_share_cases_and_lose_no_fault() {
     };
     let clean = (2000..2600).flat_map(|port| connection(port, DISCONNECT));
     let faulty = (3000..3600).flat_map(|port| connection(port, b"\xe1\0"));
-    let outcome = Outcome::of(&raw(&clean.chain(faulty).collect::<Vec<_>>()));
-    assert_eq!(outcome.cases.len(), 2 * (500 + 500 + 1));
-    let rest = outcome.cases.last().unwrap();
+    let checked = CheckedCapture::of(&raw(&clean.chain(faulty).collect::<Vec<_>>()));
+    assert_eq!(checked.cases.len(), 2 * (500 + 500 + 1));
+    let rest = checked.cases.last().unwrap();
     assert_eq!(
         (&*rest.id, rest.verdict, rest.measurements["connections"]),
         ("other-connections/device@3.1.1", Verdict::Fail, 200.0)
@@ -285,7 +288,7 @@ fn a_packet_too_large_to_hold_is_not_blamed() {
         .send(SERVER, CONNACK)
         .send(CLIENT, b"\x30\xff\xff\xff\x7f")
         .close();
-    let outcome = Outcome::of(&raw(&pieces));
-    assert_eq!(outcome.verdicts(), [Verdict::Pass; 2]);
-    assert!(outcome.reason().contains("the limit is"));
+    let checked = CheckedCapture::of(&raw(&pieces));
+    assert_eq!(checked.verdicts(), [Verdict::Pass; 2]);
+    assert!(checked.reason().contains("the limit is"));
 }

@@ -18,14 +18,14 @@ const EVENT_COST: usize = 128;
 const SHOWN: usize = 1024;
 
 /// What a live view is told.
-pub enum Sighting<'a> {
+pub enum Observation<'a> {
     Packet { from: Side, frame: &'a Bytes, version: Version },
     Violation(&'a Violation),
     Closed { by: Side, how: Closing },
 }
 
 /// Takes a connection's number, the time since 1970, and what happened.
-pub type Viewer<'a> = &'a mut dyn FnMut(usize, Duration, Sighting);
+pub type Viewer<'a> = &'a mut dyn FnMut(usize, Duration, Observation);
 
 pub fn subject_name(role: Role) -> &'static str {
     match role {
@@ -84,7 +84,7 @@ impl Transcript {
         }
         self.packets[from as usize] += 1;
         self.now = self.now.max(at);
-        viewer(self.number, at, Sighting::Packet { from, frame, version: self.monitor.version() });
+        viewer(self.number, at, Observation::Packet { from, frame, version: self.monitor.version() });
 
         let cost = EVENT_COST + frame.len();
         if violations.is_empty() && cost > self.room {
@@ -116,7 +116,7 @@ impl Transcript {
         self.fragment(at, by, leftover);
         self.charge(violations, viewer);
         self.log(Happening::Close { connection: 0, by, how });
-        viewer(self.number, at, Sighting::Closed { by, how });
+        viewer(self.number, at, Observation::Closed { by, how });
     }
 
     /// Notes why nothing more will be fed. That is nobody's fault.
@@ -191,7 +191,7 @@ impl Transcript {
     /// The evidence is the latest event.
     fn charge(&mut self, violations: Vec<Violation>, viewer: Viewer) {
         for violation in violations {
-            viewer(self.number, self.now, Sighting::Violation(&violation));
+            viewer(self.number, self.now, Observation::Violation(&violation));
             self.findings[violation.by as usize].push(Finding {
                 verdict: if violation.level == Level::Must { Verdict::Fail } else { Verdict::Warn },
                 rules: violation.rules,

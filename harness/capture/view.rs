@@ -5,7 +5,7 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use itertools::Itertools;
 
-use super::transcript::Sighting;
+use super::transcript::Observation;
 use crate::model::Closing;
 use crate::spec::Level;
 use crate::spec::monitor::Violation;
@@ -19,10 +19,10 @@ pub struct LiveView {
 
 impl LiveView {
     /// Whole lines, with colours. They hold no password.
-    pub fn lines(&mut self, connection: usize, at: Duration, sighting: Sighting) -> String {
+    pub fn lines(&mut self, connection: usize, at: Duration, observation: Observation) -> String {
         let seconds = at.saturating_sub(*self.began.get_or_insert(at)).as_secs_f64();
-        let (side, what) = match sighting {
-            Sighting::Packet { from, frame, version } => {
+        let (side, what) = match observation {
+            Observation::Packet { from, frame, version } => {
                 let decoded = wire::decode(frame, version);
                 let packet = &decoded.packet;
                 (
@@ -34,9 +34,9 @@ impl LiveView {
                     },
                 )
             }
-            Sighting::Closed { by, how: Closing::Fin } => (by, "closes".into()),
-            Sighting::Closed { by, how: Closing::Reset } => (by, "resets".into()),
-            Sighting::Violation(violation) => return violation_lines(violation, 23),
+            Observation::Closed { by, how: Closing::Fin } => (by, "closes".into()),
+            Observation::Closed { by, how: Closing::Reset } => (by, "resets".into()),
+            Observation::Violation(violation) => return violation_lines(violation, 23),
         };
         let sender = if side == Side::Client { "client" } else { "broker" };
         format!("{seconds:10.3} #{connection:<3} {sender} {what}\n")

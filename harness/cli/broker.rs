@@ -1,14 +1,10 @@
-//! `mqtt-hil broker`: runs the reference broker alone.
+//! The arguments of `mqtt-hil broker`.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use crate::broker::{Broker, Options};
-use crate::error::{Error, Exit, InputError, RigError};
-use crate::input::read_text;
-use crate::input::yaml;
-use crate::link::websocket::Quirks;
-use crate::link::{Acceptor, tls};
+use crate::app::broker::{self, Options};
+use crate::error::{Error, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,52 +34,20 @@ pub struct Args {
     client_ca: Option<PathBuf>,
 }
 
-pub fn main(args: Args) -> Result<Exit, Error> {
-    let options = args.options.as_deref().map(read_options).transpose()?.unwrap_or_default();
-    let client_ca = args.client_ca.as_deref().map(tls::read_certificates).transpose()?;
-    let identity = args.cert.zip(args.key).map(|(cert, key)| tls::Identity::read(&cert, &key)).transpose()?;
-    let tls = identity.map(|identity| tls::server(&identity, client_ca.as_deref(), None)).transpose()?;
-    if tls.is_some() && args.tls.or(args.tls_websocket).is_none() {
-        return Err(InputError::new("a certificate was given, but no listener uses it")
-            .help("add --tls 8883")
-            .into());
-    }
-    let websocket = Some(Quirks::default());
-    let listeners = [
-        ("ws", args.websocket, Acceptor { websocket, ..Acceptor::default() }),
-        ("mqtts", args.tls, Acceptor { tls: tls.clone(), ..Acceptor::default() }),
-        ("wss", args.tls_websocket, Acceptor { tls, websocket, ..Acceptor::default() }),
-    ];
-    let cannot_listen = |address: SocketAddr| {
-        move |error| {
-            RigError::new(format!("cannot listen on {address}: {error}"))
-                .cure("choose another port, or 0 for a free one")
-        }
-    };
-    // Each client takes a file descriptor, and the usual soft limit is 1,024.
-    let _ = rlimit::increase_nofile_limit(u64::MAX);
-    super::block_on(async {
-        let interruption = super::interruption()?;
-        let broker = Broker::start_on(options, args.listen).map_err(cannot_listen(args.listen))?;
-        let mut urls = vec![format!("mqtt://{}", broker.address())];
-        for (scheme, address, acceptor) in listeners {
-            let Some(address) = address else { continue };
-            urls.push(format!(
-                "{scheme}://{}",
-                broker.listen(address, acceptor).map_err(cannot_listen(address))?
-            ));
-        }
-        println!("{}", urls.join("\n"));
-        interruption.await;
-        Ok(Exit::Passed)
-    })
-}
-
 fn address(text: &str) -> Result<SocketAddr, &'static str> {
     let on_loopback = text.parse().map(|port| SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), port));
     on_loopback.or(text.parse()).map_err(|_| "write a port, or an IP address and a port as in 0.0.0.0:1883")
 }
 
-fn read_options(path: &Path) -> Result<Options, InputError> {
-    yaml::deserialize(&path.display().to_string().into(), &read_text(path)?)
+pub fn main(args: Args) -> Result<Exit, Error> {
+    broker::execute(Options {
+        listen: args.listen,
+        options: args.options,
+        websocket: args.websocket,
+        tls: args.tls,
+        tls_websocket: args.tls_websocket,
+        cert: args.cert,
+        key: args.key,
+        client_ca: args.client_ca,
+    })
 }

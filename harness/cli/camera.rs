@@ -1,9 +1,8 @@
-//! `mqtt-hil camera`: the virtual camera as a process, with its console on standard input and output.
+//! The arguments of `mqtt-hil camera`.
 
-use std::io::{self, Read, Write};
-
-use crate::device::camera_host::{self, Config, Release, Version};
-use crate::error::{Error, Exit, InputError};
+use crate::app::camera::{self, Options};
+use crate::device::camera_host::{Config, Release, Version};
+use crate::error::{Error, Exit};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -42,27 +41,12 @@ fn version(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn main(args: Args) -> Result<Exit, Error> {
-    let Args { dial, keepalive, client_id, prefix, mqtt, firmware_version: firmware } = args;
-    let host = dial.as_ref().map_or("", |(host, _)| host);
-    if [host, &client_id, &prefix, &firmware].iter().any(|text| text.len() > 128) {
-        return Err(InputError::new("the camera holds names of at most 128 bytes").into());
-    }
-    if prefix.contains(['+', '#']) {
-        return Err(InputError::new("--prefix is part of a topic name, so it cannot hold `+` or `#`").into());
-    }
-    let version = if mqtt == "5" { Version::V5 } else { Version::V311 };
-    let release = dial.map(|(host, port)| Release { host, port, client_id, prefix, keepalive, version });
-    let config = Config { firmware, release };
-    // A camera does not mind that nobody reads its console.
-    let camera = camera_host::spawn(&config, |line| _ = io::stdout().write_all(line))?;
-
-    let mut buffer = [0; 4096];
-    while let Ok(count @ 1..) = io::stdin().read(&mut buffer) {
-        camera.write(&buffer[..count]);
-    }
-    // The agent ends with its console. The application needs none, and runs until it is killed.
-    while config.release.is_some() {
-        std::thread::park();
-    }
-    Ok(Exit::Passed)
+    camera::execute(Options {
+        dial: args.dial,
+        keepalive: args.keepalive,
+        client_id: args.client_id,
+        prefix: args.prefix,
+        version: if args.mqtt == "5" { Version::V5 } else { Version::V311 },
+        firmware_version: args.firmware_version,
+    })
 }

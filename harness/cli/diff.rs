@@ -1,12 +1,10 @@
-//! `mqtt-hil diff`: what changed between two runs.
+//! The arguments of `mqtt-hil diff`.
 
 use std::path::PathBuf;
 
+use super::output::CompareArgs;
+use crate::app::diff::{self, Options};
 use crate::error::{Error, Exit};
-use crate::report::diff::Diff;
-use crate::report::outputs::save_text;
-use crate::report::terminal::{self, Verbosity};
-use crate::report::{CompareArgs, Report, html, markdown};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,13 +26,12 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Exit, Error> {
-    let diff = Diff::between(&Report::load(&args.old)?, &Report::load(&args.new)?, &args.compare);
-    terminal::print(diff.sections(Verbosity::of(args.verbose)).trim_start());
-    if let Some(file) = &args.markdown {
-        save_text(file, &markdown::diff(&diff))?;
-    }
-    if let Some(file) = &args.html {
-        save_text(file, &html::diff(&diff))?;
-    }
-    Ok(diff.exit())
+    diff::execute(Options {
+        old: args.old,
+        new: args.new,
+        markdown: args.markdown,
+        html: args.html,
+        verbose: args.verbose,
+        compare: args.compare.into(),
+    })
 }

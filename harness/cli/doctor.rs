@@ -50,7 +50,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
     } else {
         let progress = Arc::new(|text: &str| anstream::println!("  ...    {}", printable(text)));
         let options = OpenOptions { firmware: args.firmware, lock_wait: Duration::ZERO, progress };
-        super::block_on(doctor.rig(&rig, &options))?;
+        crate::app::block_on(doctor.rig(&rig, &options))?;
     }
     Ok(if doctor.found_fault { Exit::RigFault } else { Exit::Passed })
 }

@@ -1,12 +1,8 @@
-//! `mqtt-hil list`.
+//! The arguments of `mqtt-hil list`.
 
-use std::io::Write;
-
-use itertools::Itertools;
-
+use super::selection::Selection;
+use crate::app::list::{self, Options};
 use crate::error::{Error, Exit};
-use crate::report::text::printable;
-use crate::run::Selection;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,26 +17,9 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Exit, Error> {
-    let mut out = std::io::BufWriter::new(std::io::stdout().lock());
-    if args.coverage {
-        let _ = out.write_all(super::coverage::matrix(args.selection, args.verbose)?.as_bytes());
-        return Ok(Exit::Passed);
-    }
-    for case in crate::app::select(&args.selection)?.cases {
-        let mut text = printable(&case.id).to_string();
-        if args.verbose {
-            let tags = case.scenario.tags.iter().map(|tag| format!(" #{tag}")).join("");
-            let checks = case.rehearse(None)?.cites().iter().join(", ");
-            text += &format!(
-                "\n    {}\n    checks {}",
-                printable(&(case.title()? + &tags)),
-                printable(if checks.is_empty() { "every packet" } else { &checks })
-            );
-        }
-        // A reader that has had enough, such as `head`, is no error.
-        if writeln!(out, "{text}").is_err() {
-            break;
-        }
-    }
-    Ok(Exit::Passed)
+    list::execute(Options {
+        verbose: args.verbose,
+        coverage: args.coverage,
+        selection: args.selection.into(),
+    })
 }

@@ -1,12 +1,10 @@
-//! `mqtt-hil merge`: joins the shards of a run into the report that the whole run would have given.
+//! The arguments of `mqtt-hil merge`.
 
-use std::fs::File;
-use std::io;
 use std::path::PathBuf;
 
-use super::report::{load_all, publish};
+use super::output::GateArgs;
+use crate::app::merge::{self, Options};
 use crate::error::{Error, Exit};
-use crate::report::{GateArgs, combine, outputs, pcapng};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,14 +19,5 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<Exit, Error> {
-    let exit = publish(combine::merge(load_all(&args.shards)?)?, &args.gate, false, &args.out)?;
-    // Captures written one after the other are one valid capture.
-    let captures: Vec<File> =
-        args.shards.iter().flat_map(|shard| File::open(shard.join(pcapng::FILE))).collect();
-    if captures.len() == args.shards.len() {
-        outputs::save(&args.out.join(pcapng::FILE), |file| {
-            captures.into_iter().try_for_each(|mut capture| io::copy(&mut capture, file).map(drop))
-        })?;
-    }
-    Ok(exit)
+    merge::execute(Options { shards: args.shards, out: args.out, gate: args.gate.into() })
 }

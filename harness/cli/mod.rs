@@ -1,10 +1,9 @@
-//! The command line: one module for each subcommand.
+//! The command line: for each subcommand its arguments, which it hands to `app` as plain options.
 
 mod broker;
 mod camera;
 mod check;
 mod completions;
-mod coverage;
 mod decode;
 mod diff;
 mod doctor;
@@ -12,12 +11,12 @@ mod encode;
 mod init;
 mod list;
 mod merge;
-mod observed;
-mod pasted;
+mod output;
 mod prove;
 mod report;
 mod run;
 mod schema;
+mod selection;
 mod snapshots;
 mod waive;
 mod watch;
@@ -26,7 +25,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-use crate::app::{block_on, interruption};
 use crate::error::{Error, Exit};
 
 /// Judges MQTT brokers and device firmware against MQTT 3.1.1 and 5.0, statement by statement.
@@ -106,4 +104,9 @@ pub fn main() -> ExitCode {
         error.exit()
     });
     ExitCode::from(exit as u8)
+}
+
+/// The command line, as reports record it.
+fn arguments() -> Vec<String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect()
 }

@@ -1,13 +1,150 @@
 //! `mqtt-hil run`.
 
-use clap::CommandFactory;
-use tokio_util::sync::CancellationToken;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use crate::app::request::{Invocation, Request};
-use crate::app::run::execute;
+use clap::{CommandFactory, value_parser};
+
+use super::output::OutputArgs;
+use super::selection::Selection;
+use crate::app;
+use crate::app::request::{self, Invocation};
 use crate::error::{Error, Exit};
+use crate::rig::Listen;
 
-pub type Args = Request;
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    subjects: Subjects,
+    #[command(flatten)]
+    pacing: Pacing,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Subjects (default: the reference broker and the virtual camera)")]
+pub struct Subjects {
+    /// Judge this broker (mqtt://, mqtts://, ws://, wss://); with a device, it is the broker behind the device
+    #[arg(long, value_name = "URL")]
+    broker: Option<String>,
+    /// Judge this device: openmv:PORT, micropython:PORT, serial:PORT, process:COMMAND or virtual:camera
+    #[arg(long, value_name = "KIND:ADDRESS", conflicts_with = "rig")]
+    device: Option<String>,
+    /// Judge the subjects that this file describes
+    #[arg(long, value_name = "FILE")]
+    rig: Option<PathBuf>,
+    /// Use this image in place of the rig's
+    #[arg(long, value_name = "FILE", requires = "rig")]
+    firmware: Option<PathBuf>,
+    /// Accept the device here [default: loopback for a stand-in, else this machine's address on the board's network]
+    #[arg(long, value_name = "ADDR[:PORT]")]
+    listen: Option<Listen>,
+    /// Tell the device to dial this host [default: the address listened on]
+    #[arg(long, value_name = "HOST")]
+    advertise: Option<String>,
+    /// The broker's WebSocket listener, for chapter 6, if --broker is not one
+    #[arg(long, value_name = "URL")]
+    websocket: Option<String>,
+    /// Verify the broker against this CA (PEM) [default: the system's CAs]
+    #[arg(long, value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// Show the broker this client certificate (PEM)
+    #[arg(long, value_name = "FILE", requires = "key")]
+    cert: Option<PathBuf>,
+    /// The client certificate's key (PEM)
+    #[arg(long, value_name = "FILE", requires = "cert")]
+    key: Option<PathBuf>,
+    /// Log in to the broker as this user
+    #[arg(long, value_name = "NAME", env = "MQTT_HIL_USER")]
+    user: Option<String>,
+    /// That user's password; the variable keeps it out of the process list
+    #[arg(long, value_name = "TEXT", env = "MQTT_HIL_PASSWORD", hide_env_values = true)]
+    password: Option<String>,
+    /// Also run the cases that use fixed topics or a bare `#`, on a broker that the harness did not start
+    #[arg(long)]
+    disturbing: bool,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct Pacing {
+    /// Run at most this many cases at once
+    #[arg(short, long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    jobs: Option<u16>,
+    /// Run each case this many times; one whose verdict changes is flaky
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    repeat: Option<u32>,
+    /// Run a case again after a rig error, up to this many times
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    retries: u32,
+    /// Begin no further case once one has failed
+    #[arg(long)]
+    fail_fast: bool,
+    /// End the whole run after this long, such as 30m
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    time_limit: Option<Duration>,
+    /// Multiply every wait and grace, for a slow link or host [default: the rig's, or 1]
+    #[arg(long, value_name = "FACTOR", value_parser = factor)]
+    time_scale: Option<f64>,
+    /// Wait this long for a board that another run holds [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    lock_wait: Option<Duration>,
+}
+
+impl From<Args> for request::Request {
+    fn from(args: Args) -> Self {
+        Self {
+            selection: args.selection.into(),
+            subjects: args.subjects.into(),
+            pacing: args.pacing.into(),
+            output: args.output.into(),
+        }
+    }
+}
+
+impl From<Subjects> for request::Subjects {
+    fn from(args: Subjects) -> Self {
+        Self {
+            broker: args.broker,
+            device: args.device,
+            rig: args.rig,
+            firmware: args.firmware,
+            listen: args.listen,
+            advertise: args.advertise,
+            websocket: args.websocket,
+            ca: args.ca,
+            cert: args.cert,
+            key: args.key,
+            user: args.user,
+            password: args.password,
+            disturbing: args.disturbing,
+        }
+    }
+}
+
+impl From<Pacing> for request::Pacing {
+    fn from(args: Pacing) -> Self {
+        Self {
+            jobs: args.jobs,
+            repeat: args.repeat,
+            retries: args.retries,
+            fail_fast: args.fail_fast,
+            time_limit: args.time_limit,
+            time_scale: args.time_scale,
+            lock_wait: args.lock_wait,
+        }
+    }
+}
+
+fn factor(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|factor| (0.01..=1000.0).contains(factor))
+        .ok_or("a number from 0.01 to 1000 is needed")
+}
 
 /// The options that repeating one case still needs. The others select cases, or place or judge outputs.
 #[rustfmt::skip]
@@ -16,19 +153,12 @@ const KEPT: [&str; 15] = [
     "disturbing", "time_scale", "lock_wait",
 ];
 
-pub fn main(request: Args) -> Result<Exit, Error> {
-    let arguments: Vec<String> =
-        std::env::args_os().skip(1).map(|argument| argument.to_string_lossy().into_owned()).collect();
-    let invocation = Invocation { for_one_case: for_one_case(&arguments), arguments };
-    super::block_on(async {
-        let (stop, interruption) = (CancellationToken::new(), super::interruption()?);
-        let on_signal = stop.clone();
-        tokio::spawn(async move {
-            interruption.await;
-            on_signal.cancel();
-        });
-        Ok(execute(&request, &invocation, stop).await?.1)
-    })
+pub fn main(args: Args) -> Result<Exit, Error> {
+    let arguments = super::arguments();
+    app::run::until_interrupted(
+        &args.into(),
+        &Invocation { for_one_case: for_one_case(&arguments), arguments },
+    )
 }
 
 fn for_one_case(arguments: &[String]) -> Vec<String> {

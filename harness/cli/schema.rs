@@ -25,8 +25,8 @@ impl Format {
         let schema = match self {
             Self::Rig => crate::rig::schema().to_value(),
             Self::Scenario => crate::scenario::schema(),
-            Self::Report => schemars::schema_for!(crate::report::Report).to_value(),
-            Self::Waivers => schemars::schema_for!(Vec<crate::report::waiver::Waiver>).to_value(),
+            Self::Report => schemars::schema_for!(crate::model::Report).to_value(),
+            Self::Waivers => schemars::schema_for!(Vec<crate::model::Waiver>).to_value(),
         };
         format!("{schema:#}\n")
     }

@@ -25,7 +25,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Standing {
+pub enum CoverageStatus {
     /// Checked, with a defect that `prove` must catch.
     Covered,
     /// Checked, but never shown able to fail.
@@ -44,12 +44,12 @@ impl Entry {
         self.statement.unseen.get(&self.role).map(String::as_str)
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn status(&self) -> CoverageStatus {
         match (self.is_checked(), self.defects.is_empty(), self.unseen()) {
-            (true, false, _) => Standing::Covered,
-            (true, true, _) => Standing::Unproven,
-            (false, _, Some(_)) => Standing::Unseen,
-            (false, _, None) => Standing::Unchecked,
+            (true, false, _) => CoverageStatus::Covered,
+            (true, true, _) => CoverageStatus::Unproven,
+            (false, _, Some(_)) => CoverageStatus::Unseen,
+            (false, _, None) => CoverageStatus::Unchecked,
         }
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use clap::ValueEnum;
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
@@ -85,8 +84,10 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Defect>, InputError> {
         let require = |key| keys.find(key).ok_or_else(|| document.error(format!("the file has no `{key}`")));
         let subject = require("subject")?;
         let name = subject.text("`subject`")?;
-        let role = Role::from_str(name, false)
-            .map_err(|_| InputError::unknown("subject", name, ["broker", "device"]).located(&subject.at))?;
+        let role = [Role::Broker, Role::Device]
+            .into_iter()
+            .find(|role| role.to_string() == name)
+            .ok_or_else(|| InputError::unknown("subject", name, ["broker", "device"]).located(&subject.at))?;
         for entry in require("defects")?.entries("`defects`")? {
             defects.extend(in_each_version(entry, role).map_err(|error| error.located(&entry.at))?);
         }

@@ -22,7 +22,7 @@ const BATCHES: [usize; 4] = [2, 6, 24, 96];
 
 /// What came of one declared rule.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum Detection {
     NoCase,
     NeverActed,
     Skipped { case: String, why: String },
@@ -37,12 +37,12 @@ pub enum Outcome {
 pub struct Proof {
     pub defect: Arc<Defect>,
     /// In the order of the defect's `fails`.
-    pub outcomes: Vec<Outcome>,
+    pub detections: Vec<Detection>,
 }
 
 impl Proof {
     pub fn is_complete(&self) -> bool {
-        self.outcomes.iter().all(Outcome::is_caught)
+        self.detections.iter().all(Detection::is_caught)
     }
 }
 
@@ -87,7 +87,7 @@ impl Prover {
             prover: self,
             defect: &defect,
             tried: HashSet::new(),
-            outcomes: vec![Outcome::NoCase; defect.fails.len()],
+            detections: vec![Detection::NoCase; defect.fails.len()],
         };
         let of_subject = self.candidates.iter().filter(|candidate| {
             (candidate.case.scenario.subject, candidate.case.version) == (defect.role, defect.version)
@@ -103,7 +103,7 @@ impl Prover {
                 search.try_cases(index, of_subject.clone().collect(), true).await?;
             }
         }
-        Ok(Proof { outcomes: search.outcomes, defect })
+        Ok(Proof { detections: search.detections, defect })
     }
 
     async fn control<'a>(&self, candidate: &'a Candidate) -> Result<&'a CaseResult, Error> {
@@ -115,7 +115,7 @@ struct Search<'a> {
     prover: &'a Prover,
     defect: &'a Arc<Defect>,
     tried: HashSet<&'a str>,
-    outcomes: Vec<Outcome>,
+    detections: Vec<Detection>,
 }
 
 impl<'a> Search<'a> {
@@ -129,18 +129,18 @@ impl<'a> Search<'a> {
         cases.retain(|candidate| !self.tried.contains(candidate.case.id.as_str()));
         let mut rest = &cases[..];
         for round in 0.. {
-            if rest.is_empty() || self.outcomes[index].is_caught() {
+            if rest.is_empty() || self.detections[index].is_caught() {
                 break;
             }
             let size = BATCHES[round.min(BATCHES.len() - 1)].min(rest.len());
             let batch = rest.split_off(..size).unwrap_or_default();
             self.tried.extend(batch.iter().map(|candidate| candidate.case.id.as_str()));
-            for outcomes in
+            for detections in
                 try_join_all(batch.iter().map(|candidate| self.try_case(candidate, screen))).await?
             {
-                for (best, outcome) in self.outcomes.iter_mut().zip(outcomes) {
-                    if outcome.rank() > best.rank() {
-                        *best = outcome;
+                for (best, detection) in self.detections.iter_mut().zip(detections) {
+                    if detection.rank() > best.rank() {
+                        *best = detection;
                     }
                 }
             }
@@ -149,12 +149,12 @@ impl<'a> Search<'a> {
     }
 
     /// What this case shows of each declared rule.
-    async fn try_case(&self, candidate: &Candidate, screen: bool) -> Result<Vec<Outcome>, Error> {
+    async fn try_case(&self, candidate: &Candidate, screen: bool) -> Result<Vec<Detection>, Error> {
         let defect = self.defect;
         if screen {
             let control = self.prover.control(candidate).await?;
             if control.verdict != Verdict::Pass || !Plant::new(defect.clone()).would_act(control) {
-                return Ok(vec![Outcome::NeverActed; defect.fails.len()]);
+                return Ok(vec![Detection::NeverActed; defect.fails.len()]);
             }
         }
         let mut trace = Arc::default();
@@ -166,20 +166,21 @@ impl<'a> Search<'a> {
         let result = self.prover.bench.run(&candidate.case, plant).await?;
         let trial =
             Trial { result, acted: trace.acted.get().is_some(), mistake: trace.mistake.get().cloned() };
-        let mut outcomes: Vec<_> = defect.fails.iter().map(|rule| trial.outcome(rule, defect)).collect();
-        if outcomes.iter().any(Outcome::is_caught) {
+        let mut detections: Vec<_> = defect.fails.iter().map(|rule| trial.detection(rule, defect)).collect();
+        if detections.iter().any(Detection::is_caught) {
             let control = self.prover.control(candidate).await?;
             if control.verdict != Verdict::Pass {
-                let failed = Outcome::ControlFailed { case: control.id.clone(), why: first_trouble(control) };
-                outcomes.fill(failed);
+                let failed =
+                    Detection::ControlFailed { case: control.id.clone(), why: first_trouble(control) };
+                detections.fill(failed);
             }
         }
-        Ok(outcomes)
+        Ok(detections)
     }
 }
 
 impl Trial {
-    fn outcome(&self, rule: &Rule, defect: &Defect) -> Outcome {
+    fn detection(&self, rule: &Rule, defect: &Defect) -> Detection {
         let case = self.result.id.clone();
         let broken = |finding: &&Finding| matches!(finding.verdict, Verdict::Fail | Verdict::Warn);
         let findings = self.result.findings.iter().filter(broken);
@@ -190,15 +191,15 @@ impl Trial {
             failed.filter(|rule| needs_declaring(rule, defect.version) && !defect.fails.contains(rule));
         let also: Vec<Rule> = undeclared.unique().cloned().collect();
         match (self.result.verdict, &self.mistake) {
-            (Verdict::Skipped, _) => Outcome::Skipped { case, why: first_trouble(&self.result) },
-            (_, Some(mistake)) if !self.acted => Outcome::Mistake(mistake.to_string()),
-            _ if !self.acted => Outcome::NeverActed,
-            (Verdict::Pass, _) => Outcome::Unnoticed { case },
+            (Verdict::Skipped, _) => Detection::Skipped { case, why: first_trouble(&self.result) },
+            (_, Some(mistake)) if !self.acted => Detection::Mistake(mistake.to_string()),
+            _ if !self.acted => Detection::NeverActed,
+            (Verdict::Pass, _) => Detection::Unnoticed { case },
             (verdict, _) if !is_caught || verdict == Verdict::Error => {
-                Outcome::StoppedEarly { case, why: first_trouble(&self.result) }
+                Detection::StoppedEarly { case, why: first_trouble(&self.result) }
             }
-            _ if !also.is_empty() => Outcome::TooBlunt { case, also },
-            _ => Outcome::Caught { case },
+            _ if !also.is_empty() => Detection::TooBlunt { case, also },
+            _ => Detection::Caught { case },
         }
     }
 }
@@ -216,7 +217,7 @@ fn first_trouble(result: &CaseResult) -> String {
     format!("{at}{rules}: expected {}; saw {}", finding.expected, finding.seen)
 }
 
-impl Outcome {
+impl Detection {
     pub fn is_caught(&self) -> bool {
         matches!(self, Self::Caught { .. })
     }
@@ -237,7 +238,7 @@ impl Outcome {
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for Detection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NoCase => write!(f, "no case checks it"),

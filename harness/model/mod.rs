@@ -1,9 +1,18 @@
 //! The record of a run: verdicts, symptoms, findings, timelines and events. Plain data.
 
+mod document;
 mod events;
+mod requirement;
 mod result;
+mod rule_result;
+pub mod text;
 mod timeline;
+mod waiver;
 
+pub use document::*;
 pub use events::{Events, RunEvent};
+pub use requirement::*;
 pub use result::*;
+pub use rule_result::*;
 pub use timeline::*;
+pub use waiver::*;

@@ -5,12 +5,12 @@ use std::time::Duration;
 use itertools::Itertools;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::causes::{Cause, faults};
-use super::document::Report;
-use super::overview;
-use super::terminal::{diagnostic, plain};
-use super::text::printable;
-use crate::model::{CaseResult, Verdict};
+use super::diagnostic::diagnostic;
+use super::terminal::plain;
+use crate::analysis::causes::Cause;
+use crate::analysis::{faults, overview};
+use crate::model::text::printable;
+use crate::model::{CaseResult, Report, Verdict};
 
 pub fn build(report: &Report) -> quick_junit::Report {
     let mut junit = quick_junit::Report::new("mqtt-hil");

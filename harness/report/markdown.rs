@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 
-use super::causes::Cause;
-use super::diff::Diff;
-use super::document::Report;
-use super::overview::{self, Facts, Notice};
-use super::statements::{Coverage, Standing};
-use super::terminal::{Verbosity, list, plain};
-use super::text::printable;
+use super::diagnostic::list;
+use super::terminal::{Verbosity, plain};
+use crate::analysis::causes::Cause;
+use crate::analysis::diff::Diff;
+use crate::analysis::overview::{self, Facts, Notice};
+use crate::analysis::statements::Coverage;
+use crate::model::text::printable;
+use crate::model::{Report, RuleVerdict};
 
 /// A code span, in which nothing is markup, a link or a mention.
 fn code(text: &str) -> String {
@@ -61,10 +62,11 @@ pub fn summary(report: &Report, causes: &[Cause]) -> String {
         subjects.chain(runs).collect(),
     ];
     if !report.statements.is_empty() {
-        let mut table = format!("| Role | MQTT | {} |\n", Standing::ALL.map(Standing::as_str).join(" | "));
-        table += &format!("|---|---|{}\n", "--:|".repeat(Standing::ALL.len()));
+        let mut table =
+            format!("| Role | MQTT | {} |\n", RuleVerdict::ALL.map(RuleVerdict::as_str).join(" | "));
+        table += &format!("|---|---|{}\n", "--:|".repeat(RuleVerdict::ALL.len()));
         for coverage in Coverage::of(report) {
-            let counts = Standing::ALL.iter().map(|&standing| coverage.count(standing)).join(" | ");
+            let counts = RuleVerdict::ALL.iter().map(|&standing| coverage.count(standing)).join(" | ");
             table += &format!("| {} | {} | {counts} |\n", coverage.role, coverage.mqtt);
         }
         parts.extend(["## Statements\n".into(), table]);
@@ -81,7 +83,7 @@ pub fn diff(diff: &Diff) -> String {
         format!("From {} to {}: {}.\n", code(&diff.old.label), code(&diff.new.label), diff.headline.text),
         notices(&diff.notices),
     ];
-    for (title, body) in diff.parts(Verbosity::Normal) {
+    for (title, body) in super::diff::parts(diff, Verbosity::Normal) {
         parts.extend([format!("## {title}\n"), block(&body)]);
     }
     join(parts)

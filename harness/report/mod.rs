@@ -1,35 +1,15 @@
-//! Everything that consumes a run's events.
+//! Renders a record and its analysis: for the terminal, and as the files of an output folder.
 
-mod args;
-mod causes;
-pub mod combine;
+pub mod diagnostic;
 pub mod diff;
-mod document;
-pub mod gate;
+pub mod files;
 pub mod html;
-mod journal;
+pub mod journal;
 mod junit;
 pub mod markdown;
 pub mod outputs;
-mod overview;
 pub mod pcapng;
-mod profile;
-mod progress;
-mod recorder;
-mod redact;
-mod requirement;
+pub mod progress;
 pub mod snapshot;
-mod statements;
+pub mod summary;
 pub mod terminal;
-#[cfg(test)]
-mod tests;
-pub mod text;
-mod traffic;
-mod trim;
-pub mod waiver;
-
-pub use args::{CompareArgs, GateArgs, OutputArgs, SnapshotMode};
-pub use document::{Outcome, Report, Run};
-pub use recorder::Recorder;
-pub use redact::hide_secrets_in;
-pub use statements::{RuleResult, Standing};

@@ -1,40 +1,20 @@
 //! The files of an output folder.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
 use std::path::Path;
+use std::{fs, io};
 
-use super::diff::Diff;
-use super::document::Report;
-use super::{causes, html, junit, markdown, snapshot};
+use super::files::{save, save_text};
+use super::{html, junit, markdown, snapshot};
+use crate::analysis::causes;
+use crate::analysis::diff::Diff;
 use crate::error::RigError;
+use crate::model::Report;
 
 pub const HTML: &str = "report.html";
 const JUNIT: &str = "junit.xml";
 const SUMMARY: &str = "summary.md";
 const DIFF_MARKDOWN: &str = "diff.md";
 const DIFF_HTML: &str = "diff.html";
-
-pub fn cannot_write(path: &Path, error: io::Error) -> RigError {
-    RigError::new(format!("cannot write {}: {error}", path.display()))
-}
-
-/// Writes beside the file and renames, so that no reader finds half of it.
-pub fn save(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), RigError> {
-    let write = || {
-        let partial = path.with_added_extension("partial");
-        fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let mut file = BufWriter::with_capacity(1 << 16, File::create(&partial)?);
-        fill(&mut file)?;
-        file.flush()?;
-        fs::rename(partial, path)
-    };
-    write().map_err(|error| cannot_write(path, error))
-}
-
-pub fn save_text(path: &Path, text: &str) -> Result<(), RigError> {
-    save(path, |file| file.write_all(text.as_bytes()))
-}
 
 pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), RigError> {
     let causes = causes::all(report);

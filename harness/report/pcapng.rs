@@ -14,9 +14,8 @@ use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPa
 use pcap_file::pcapng::blocks::interface_description::InterfaceDescriptionBlock;
 use pcap_file::pcapng::blocks::opt_common::CommonOption;
 
-use super::text::printable;
-use crate::model::CaseResult;
-use crate::model::{Closing, Happening};
+use crate::model::text::printable;
+use crate::model::{CaseResult, Closing, Happening};
 use crate::wire::Side;
 
 pub const FILE: &str = "capture.pcapng";

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
-use super::causes::faults;
 use super::terminal::{DIM, Verbosity, paint, print, style};
-use super::text::{counted, duration, printable};
+use crate::analysis::faults;
+use crate::model::text::{counted, duration, printable};
 use crate::model::{CaseResult, Plan, Subject, Verdict};
 
 /// Off a terminal, so that a CI job neither looks hung nor is ended for its silence.

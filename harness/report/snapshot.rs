@@ -5,20 +5,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 use similar::{ChangeTag, TextDiff};
 
-use super::args::{OutputArgs, SnapshotMode};
-use super::document::Report;
-use super::outputs::{cannot_write, save_text};
-use super::profile::Profile;
+use super::files::{cannot_write, save_text};
 use super::terminal::{self, BOLD, DIM, Verbosity, paint, style};
-use super::text::{counted, file_name, natural_order, printable, shell_line};
-use super::traffic::{self, Json, Part, Shape};
+use crate::analysis::profile::Profile;
+use crate::analysis::traffic::{self, Json, NormalisedPacket, Part};
 use crate::error::{Error, InputError};
 use crate::input::read_text;
-use crate::model::{CaseResult, Mode, Subject, Verdict};
+use crate::model::text::{counted, file_name, natural_order, printable, shell_line};
+use crate::model::{CaseResult, Mode, Report, Subject, UnmetSnapshot, Verdict};
 use crate::spec::Role;
 use crate::wire::Side;
 
@@ -29,13 +25,14 @@ const APPLICATION: &str = "application";
 const HEX_COLUMN: usize = 47;
 const MOST_SHOWN: usize = 5;
 
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub struct UnmetSnapshot {
-    pub file: String,
-    /// There is no such file yet.
-    pub missing: bool,
-    /// The cases whose bytes differ.
-    pub cases: Vec<String>,
+/// What to do about snapshots that differ or are missing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SnapshotMode {
+    #[default]
+    Review,
+    /// As `Review`, but scenarios that have no snapshot are passed over.
+    Existing,
+    Accept,
 }
 
 /// The text of each case, by its id.
@@ -61,22 +58,21 @@ pub fn refuse_in_ci() -> Result<(), InputError> {
 }
 
 impl Snapshots {
-    pub fn open(args: &OutputArgs) -> Result<Option<Self>, InputError> {
-        let Some(folder) = &args.snapshots else { return Ok(None) };
-        if args.snapshot_mode == SnapshotMode::Accept {
+    pub fn open(folder: &Path, mode: SnapshotMode, out: &Path) -> Result<Self, InputError> {
+        if mode == SnapshotMode::Accept {
             refuse_in_ci()?;
         }
-        if !folder.is_dir() && (folder.exists() || args.snapshot_mode == SnapshotMode::Existing) {
+        if !folder.is_dir() && (folder.exists() || mode == SnapshotMode::Existing) {
             return Err(InputError::new(format!("{} is not a folder of snapshots", folder.display())));
         }
         files(folder, ".snap").iter().try_for_each(|file| read(file).map(drop))?;
-        Ok(Some(Self {
-            folder: folder.clone(),
-            pending: if in_ci() { args.out.join(PENDING_IN_CI) } else { folder.clone() },
-            mode: args.snapshot_mode,
+        Ok(Self {
+            folder: folder.into(),
+            pending: if in_ci() { out.join(PENDING_IN_CI) } else { folder.into() },
+            mode,
             taken: BTreeMap::new(),
             applications: BTreeMap::new(),
-        }))
+        })
     }
 
     pub fn add(&mut self, case: &CaseResult, subject: Option<&Subject>) {
@@ -208,7 +204,7 @@ fn annotate(case: &CaseResult) -> String {
 }
 
 /// Fields share a line while they fit.
-fn packet_lines(packet: &Shape) -> Vec<String> {
+fn packet_lines(packet: &NormalisedPacket) -> Vec<String> {
     let mut rows: Vec<(String, Vec<String>)> = Vec::new();
     for part in &packet.parts {
         let note = meaning(part);

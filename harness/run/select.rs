@@ -15,38 +15,20 @@ use crate::wire::Version;
 
 const LONG: &str = "long";
 
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Selection")]
+#[derive(Clone, Debug, Default)]
 pub struct Selection {
-    /// Scenario files or folders [default: the built-in suite]
-    #[arg(value_name = "PATH", help_heading = None)]
+    /// Empty for the built-in suite.
     pub paths: Vec<PathBuf>,
-    /// One version only: 3.1.1 or 5 [default: each that the subject speaks]
-    #[arg(long, value_name = "VERSION")]
     pub mqtt: Option<Version>,
-    /// Only the cases for this role
-    #[arg(long)]
     pub role: Option<Role>,
-    /// Only this case, scenario or folder of scenarios; `*` and `?` are wildcards
-    #[arg(long = "case", value_name = "ID")]
     pub cases: Vec<String>,
-    /// Only cases with one of these tags
-    #[arg(long = "tag", value_name = "TAG", value_delimiter = ',')]
     pub tags: Vec<String>,
-    /// Leave out cases with these tags
-    #[arg(long = "skip-tag", value_name = "TAG", value_delimiter = ',')]
     pub skipped_tags: Vec<String>,
-    /// Only cases that check one of these statements
-    #[arg(long = "statement", value_name = "ID", value_delimiter = ',')]
     pub statements: Vec<String>,
-    /// Include the cases tagged `long`
-    #[arg(long)]
     pub long: bool,
-    /// Only the cases that did not pass in the run whose output is here
-    #[arg(long, value_name = "DIR")]
+    /// The output folder of an earlier run.
     pub rerun_failed: Option<PathBuf>,
-    /// Only this share of the cases; `merge` joins the shares
-    #[arg(long, value_name = "I/N", value_parser = share)]
+    /// Which share, from 1, and of how many.
     pub shard: Option<(u32, u32)>,
 }
 
@@ -54,11 +36,6 @@ pub struct Selected {
     pub cases: Vec<Case>,
     pub suite_digest: String,
     pub shard: Option<Shard>,
-}
-
-fn share(text: &str) -> Result<(u32, u32), &'static str> {
-    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
-    numbers.filter(|(index, count)| (1..=*count).contains(index)).ok_or("write it as 1/4 to 4/4")
 }
 
 fn names(pattern: &str, case: &Case) -> bool {

@@ -8,11 +8,10 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::model::{CaseResult, Verdict};
-use crate::model::{Closing, Frame, Happening};
-use crate::report::causes::faults;
-use crate::report::document::Report;
-use crate::report::text::{printable, shell_line};
+use crate::analysis::faults;
+use crate::analysis::waiver::waiver_for;
+use crate::model::text::{printable, shell_line};
+use crate::model::{CaseResult, Closing, Frame, Happening, Report, Verdict};
 use crate::spec::Role;
 use crate::wire::{self, Side, Version};
 
@@ -115,7 +114,7 @@ impl<'a> Data<'a> {
         let source = case.source.as_ref().map(ToString::to_string).unwrap_or_default();
         let reason = case.reason.as_deref().unwrap_or_default();
         let findings = faults(case).map(|finding| {
-            let waiver = report.waiver_for(case, finding).map_or("", |waiver| &waiver.reason);
+            let waiver = waiver_for(report, case, finding).map_or("", |waiver| &waiver.reason);
             let about = [
                 &finding.rules.iter().join(", "),
                 &finding.symptom,

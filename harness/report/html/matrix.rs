@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::report::document::Report;
-use crate::report::statements::{Coverage, RuleResult, Standing};
+use crate::analysis::statements::Coverage;
+use crate::model::{Report, RuleResult, RuleVerdict};
 use crate::spec::{Level, Role, catalogue};
 use crate::wire::Version;
 
@@ -17,10 +17,10 @@ pub struct Card<'a> {
     mqtt: Version,
     judged: usize,
     applicable: usize,
-    counts: Vec<(Standing, usize)>,
-    cells: Vec<(&'a str, Standing)>,
+    counts: Vec<(RuleVerdict, usize)>,
+    cells: Vec<(&'a str, RuleVerdict)>,
     /// How many of the rules without a number have each verdict.
-    others: Vec<(Standing, usize)>,
+    others: Vec<(RuleVerdict, usize)>,
 }
 
 pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
@@ -30,15 +30,15 @@ pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
         mqtt: coverage.mqtt,
         judged: coverage.judged(),
         applicable: coverage.applicable(),
-        counts: Standing::ALL[..6].iter().map(|&standing| (standing, coverage.count(standing))).collect(),
+        counts: RuleVerdict::ALL[..6].iter().map(|&standing| (standing, coverage.count(standing))).collect(),
         cells: (coverage.statements.iter().map(|statement| (statement.id.as_str(), statement.verdict)))
-            .filter(|(_, verdict)| *verdict != Standing::NotApplicable)
+            .filter(|(_, verdict)| *verdict != RuleVerdict::NotApplicable)
             .collect(),
         others: {
             let own =
                 report.other_rules.iter().filter(|it| (it.role, it.mqtt) == (coverage.role, coverage.mqtt));
             let counts = own.counts_by(|rule| rule.verdict);
-            Standing::ALL
+            RuleVerdict::ALL
                 .into_iter()
                 .filter_map(|standing| Some((standing, *counts.get(&standing)?)))
                 .collect()

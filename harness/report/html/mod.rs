@@ -10,12 +10,12 @@ use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use sha2::{Digest, Sha256};
 
-use super::causes::Cause;
-use super::combine::{Loaded, labels};
-use super::diff::{Compared, Diff};
-use super::document::Report;
-use super::overview::{self, Facts};
-use super::text::printable;
+use crate::analysis::causes::Cause;
+use crate::analysis::combine::{Loaded, labels};
+use crate::analysis::diff::{Compared, Diff};
+use crate::analysis::overview::{self, Facts};
+use crate::model::Report;
+use crate::model::text::printable;
 
 const STYLE: &str = include_str!("page.css");
 const SCRIPT: &str = concat!(include_str!("filters.js"), include_str!("case.js"));

@@ -1,4 +1,4 @@
-//! Records the outcome of each check on one packet, and turns a broken one into a `Violation`.
+//! Records the state of each check on one packet, and turns a broken one into a `Violation`.
 
 use std::ops::Range;
 
@@ -12,13 +12,13 @@ use crate::wire::{self, Kind, Side, Version};
 
 /// How each check has gone for one side, so far.
 pub struct Record {
-    outcomes: [Outcome; Check::ALL.len()],
+    states: [CheckState; Check::ALL.len()],
     /// This side has done something after which the peer's acknowledgements cannot be judged.
     pub upsetting: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Outcome {
+enum CheckState {
     NeverApplied,
     Held,
     Broken,
@@ -26,18 +26,18 @@ enum Outcome {
 
 impl Default for Record {
     fn default() -> Self {
-        Self { outcomes: [Outcome::NeverApplied; Check::ALL.len()], upsetting: false }
+        Self { states: [CheckState::NeverApplied; Check::ALL.len()], upsetting: false }
     }
 }
 
 impl Record {
     pub fn held(&self, version: Version, side: Side) -> Vec<Rule> {
-        let cited = |outcome| {
-            let checks = Check::ALL.iter().filter(move |&&check| self.outcomes[check as usize] == outcome);
+        let cited = |state| {
+            let checks = Check::ALL.iter().filter(move |&&check| self.states[check as usize] == state);
             checks.flat_map(move |check| check.citations(version, side))
         };
-        let broken: Vec<&str> = cited(Outcome::Broken).map(|citation| citation.number).collect();
-        cited(Outcome::Held)
+        let broken: Vec<&str> = cited(CheckState::Broken).map(|citation| citation.number).collect();
+        cited(CheckState::Held)
             .filter(|citation| citation.settles() && !broken.contains(&citation.number))
             .unique_by(|citation| citation.number)
             .filter_map(|citation| citation.statement())
@@ -88,8 +88,8 @@ impl Judge<'_> {
 
     pub fn held(&mut self, checks: &[Check]) {
         for &check in checks {
-            let outcome = &mut self.record.outcomes[check as usize];
-            *outcome = Outcome::Held.max(*outcome);
+            let state = &mut self.record.states[check as usize];
+            *state = CheckState::Held.max(*state);
         }
     }
 
@@ -101,8 +101,8 @@ impl Judge<'_> {
         self.record.upsetting |= checks[0].upsets_the_peer();
         let mut is_news = false;
         for &check in checks {
-            is_news |= std::mem::replace(&mut self.record.outcomes[check as usize], Outcome::Broken)
-                != Outcome::Broken;
+            is_news |= std::mem::replace(&mut self.record.states[check as usize], CheckState::Broken)
+                != CheckState::Broken;
         }
         if is_news {
             self.report(checks, place, seen());

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::path::Path;
 use std::process::Command;
 
-use mqtt_hil::capture::{self, Sighting};
+use mqtt_hil::capture::{self, Observation};
 use mqtt_hil::wire::{self, Body};
 use rstest::rstest;
 use tempfile::TempDir;
@@ -41,8 +41,8 @@ fn by_tshark(file: &Path, port: u16) -> Vec<Direction> {
 
 fn by_us(file: &Path) -> Vec<Direction> {
     let mut directions = BTreeMap::<_, Direction>::new();
-    let viewer = &mut |connection, _, sighting: Sighting| {
-        let Sighting::Packet { from, frame, version } = sighting else { return };
+    let viewer = &mut |connection, _, observation: Observation| {
+        let Observation::Packet { from, frame, version } = observation else { return };
         let packet = wire::decode(frame, version).packet;
         let [kinds, lengths, ids, qos, topics, client_ids, payloads] =
             directions.entry((connection, from as u8)).or_default();

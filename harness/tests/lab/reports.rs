@@ -3,9 +3,11 @@
 use std::fs;
 use std::process::Command;
 
-use mqtt_hil::report::diff::Diff;
+use mqtt_hil::analysis;
+use mqtt_hil::analysis::diff::{CompareOptions, Diff};
+use mqtt_hil::model::Report;
+use mqtt_hil::report::diff::sections;
 use mqtt_hil::report::terminal::Verbosity;
-use mqtt_hil::report::{CompareArgs, Report};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -160,25 +162,25 @@ fn run_image(edit: impl Fn(String) -> String) -> Run {
 fn the_diff_of_two_images_names_their_one_fault() {
     let (good, again) = (run_image(|source| source), run_image(|source| source));
     let faulty = run_image(|source| source.replace("request.first |= _DUP", "pass"));
-    let diff = |new: &Run| Diff::between(&load(&good), &load(new), &CompareArgs::default());
+    let diff = |new: &Run| Diff::between(&load(&good), &load(new), &CompareOptions::default());
     let same = diff(&again);
     assert!(
         !same.worse && same.bytes.is_empty() && same.fixed.is_empty(),
         "{}",
-        same.sections(Verbosity::Verbose)
+        sections(&same, Verbosity::Verbose)
     );
 
     let diff = diff(&faulty);
     let rules = diff.newly_failing.iter().flat_map(|cause| &cause.rules).map(|(rule, _)| rule.as_str());
-    assert_eq!(rules.collect::<Vec<_>>(), ["MQTT-3.3.1-1"], "{}", diff.sections(Verbosity::Verbose));
+    assert_eq!(rules.collect::<Vec<_>>(), ["MQTT-3.3.1-1"], "{}", sections(&diff, Verbosity::Verbose));
     assert_eq!(diff.bytes.iter().map(|change| &change.field).collect::<Vec<_>>(), ["dup"]);
     assert!(
         diff.headline.text.contains("compared; 1 new fault, 1 change on the wire"),
         "{}",
-        diff.sections(Verbosity::Verbose)
+        sections(&diff, Verbosity::Verbose)
     );
 }
 
 fn load(run: &Run) -> Report {
-    Report::load(run.out.path()).unwrap()
+    analysis::load(run.out.path()).unwrap()
 }

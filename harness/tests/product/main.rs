@@ -6,6 +6,7 @@ mod brokers;
 mod camera;
 mod coverage;
 mod first_use;
+mod layers;
 mod packets;
 #[path = "../program.rs"]
 mod program;

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use mqtt_hil::model::Verdict;
-use mqtt_hil::report::{Outcome, Report};
+use mqtt_hil::analysis;
+use mqtt_hil::model::{Outcome, Report, Verdict};
 use serde_json::Value;
 
 use super::{Desk, assert_says, fixture};
@@ -77,7 +77,8 @@ fn a_killed_run_is_rebuilt_from_its_journal() {
     desk.write("waits.yaml", waits);
     let mut run = desk.command("run waits.yaml --out killed").stdout(Stdio::null()).spawn().unwrap();
     let deadline = Instant::now() + Duration::from_secs(60);
-    while Instant::now() < deadline && !Report::load(&desk.path("killed")).is_ok_and(|it| it.cases.len() == 1)
+    while Instant::now() < deadline
+        && !analysis::load(&desk.path("killed")).is_ok_and(|it| it.cases.len() == 1)
     {
         std::thread::sleep(Duration::from_millis(20));
     }

@@ -9,7 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use mqtt_hil::report::Report;
+use mqtt_hil::analysis;
+use mqtt_hil::model::Report;
 use tempfile::TempDir;
 
 /// The camera's status must be retained. The rig takes the flag and the payload from the environment, so
@@ -57,7 +58,7 @@ impl Desk {
     }
 
     fn report(&self, folder: &str) -> Report {
-        Report::load(&self.path(folder)).unwrap()
+        analysis::load(&self.path(folder)).unwrap()
     }
 
     /// `line` is the arguments, after any `NAME=value` for the environment.

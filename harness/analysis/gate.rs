@@ -1,0 +1,70 @@
+//! The release gate: the waivers, requirements and baseline under which a run is judged.
+
+use std::path::PathBuf;
+
+use super::diff::{CompareOptions, Diff};
+use super::load::load;
+use super::outcome::{find_outcome, judge};
+use super::{requirement, waiver};
+use crate::error::InputError;
+use crate::model::{Baseline, Report, Requirement, Waiver};
+
+#[derive(Clone, Debug, Default)]
+pub struct GateOptions {
+    pub waivers: Option<PathBuf>,
+    /// A version, or an image's SHA-256.
+    pub require_firmware: Option<String>,
+    /// Rules that must pass, each perhaps with `@VERSION`.
+    pub require: Vec<String>,
+    pub baseline: Option<PathBuf>,
+    pub compare: CompareOptions,
+}
+
+/// The files and values of `GateOptions`, read and checked.
+pub struct Gate {
+    waivers: Option<Vec<Waiver>>,
+    requirements: Vec<Requirement>,
+    baseline: Option<(PathBuf, Report)>,
+    compare: CompareOptions,
+}
+
+impl Gate {
+    pub fn open(options: &GateOptions) -> Result<Self, InputError> {
+        if options.compare.fail_on_bytes && options.baseline.is_none() {
+            return Err(
+                InputError::new("--fail-on-bytes has nothing to compare with").help("add --baseline DIR")
+            );
+        }
+        let firmware = options.require_firmware.iter().map(|version| requirement::firmware(version));
+        let rules = options.require.iter().map(|rule| requirement::rule(rule));
+        let baseline = |path: &PathBuf| load(path).map(|report| (path.clone(), report));
+        Ok(Self {
+            waivers: options.waivers.as_deref().map(waiver::read).transpose()?,
+            requirements: firmware.chain(rules).collect::<Result<_, _>>()?,
+            baseline: options.baseline.as_ref().map(baseline).transpose()?,
+            compare: options.compare.clone(),
+        })
+    }
+
+    /// Its waivers replace the report's own; its requirements add to them.
+    pub fn impose(&self, report: &mut Report) {
+        if let Some(waivers) = &self.waivers {
+            report.waivers = waivers.iter().cloned().map(Into::into).collect();
+        }
+        for requirement in &self.requirements {
+            if !report.requirements.iter().any(|known| known.asks_the_same(requirement)) {
+                report.requirements.push(requirement.clone());
+            }
+        }
+    }
+
+    /// Judges the report, and returns its comparison with the baseline if there is one.
+    pub fn judge(&self, report: &mut Report) -> Option<Diff> {
+        judge(report);
+        let (path, old) = self.baseline.as_ref()?;
+        let diff = Diff::between(old, report, &self.compare);
+        report.baseline = Some(Baseline { path: path.display().to_string(), worse: diff.worse });
+        report.outcome = find_outcome(report);
+        Some(diff)
+    }
+}

@@ -1,0 +1,22 @@
+//! What follows from a record: causes, statement verdicts, diffs, waivers and the gate. It writes and prints nothing.
+
+pub mod causes;
+pub mod combine;
+pub mod customer;
+pub mod diff;
+mod faults;
+pub mod gate;
+mod load;
+mod outcome;
+pub mod overview;
+pub mod profile;
+pub mod redact;
+mod requirement;
+pub mod statements;
+pub mod traffic;
+pub mod trim;
+pub mod waiver;
+
+pub use faults::faults;
+pub use load::load;
+pub use outcome::judge;

@@ -1,0 +1,227 @@
+//! Takes a run's events as they come, and ends with its report, its files and its exit status.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+use std::time::Instant;
+use std::{fs, io};
+
+use crate::analysis::gate::{Gate, GateOptions};
+use crate::analysis::redact::Redactor;
+use crate::analysis::trim::trim;
+use crate::error::{Error, Exit, InputError};
+use crate::model::{CaseResult, Ending, JournalEntry, Mask, Report, Run, RunEvent, Subject};
+use crate::report::files::cannot_write;
+use crate::report::journal::Journal;
+use crate::report::pcapng::{self, Capture};
+use crate::report::progress::Progress;
+use crate::report::snapshot::{SnapshotMode, Snapshots};
+use crate::report::terminal::Verbosity;
+use crate::report::{outputs, summary};
+use crate::spec::Role;
+
+const MOST_NOTES: usize = 100;
+
+/// The options of every command that records a run.
+#[derive(Clone, Debug)]
+pub struct OutputOptions {
+    pub out: PathBuf,
+    pub verbose: bool,
+    pub quiet: bool,
+    /// Prints nothing at all, for a program that reads the report itself.
+    pub silent: bool,
+    pub show_secrets: bool,
+    pub snapshots: Option<PathBuf>,
+    pub snapshot_mode: SnapshotMode,
+    pub gate: GateOptions,
+}
+
+impl OutputOptions {
+    /// As if only `--out` had been given.
+    pub fn new(out: impl Into<PathBuf>) -> Self {
+        Self {
+            out: out.into(),
+            verbose: false,
+            quiet: false,
+            silent: false,
+            show_secrets: false,
+            snapshots: None,
+            snapshot_mode: SnapshotMode::default(),
+            gate: GateOptions::default(),
+        }
+    }
+
+    fn verbosity(&self) -> Verbosity {
+        match (self.silent, self.quiet) {
+            (true, _) => Verbosity::Silent,
+            (_, true) => Verbosity::Quiet,
+            _ => Verbosity::of(self.verbose),
+        }
+    }
+}
+
+pub struct Recorder {
+    out: PathBuf,
+    verbosity: Verbosity,
+    masks: Vec<Mask>,
+    gate: Gate,
+    redactor: Option<Redactor>,
+    snapshots: Option<Snapshots>,
+    journal: Journal,
+    capture: Option<Capture>,
+    captured: Vec<Role>,
+    progress: Progress,
+    began: Instant,
+    /// Its cases join it at the end.
+    head: Report,
+    cases: Vec<CaseResult>,
+    ending: Ending,
+    /// The first write that failed. The run goes on, and `finish` reports it.
+    trouble: io::Result<()>,
+}
+
+impl Recorder {
+    /// Checks the files that the options name, and clears the outputs of an earlier run.
+    pub fn new(options: &OutputOptions, secrets: Vec<String>) -> Result<Self, Error> {
+        Self::capturing(options, secrets, &[Role::Broker, Role::Device])
+    }
+
+    /// Writes only the cases of these roles to the pcapng; with none, it leaves that file alone.
+    pub fn capturing(options: &OutputOptions, secrets: Vec<String>, roles: &[Role]) -> Result<Self, Error> {
+        let gate = Gate::open(&options.gate)?;
+        let snapshots = (options.snapshots.as_ref())
+            .map(|folder| Snapshots::open(folder, options.snapshot_mode, &options.out))
+            .transpose()?;
+        let open = || -> io::Result<_> {
+            fs::create_dir_all(&options.out)?;
+            let journal = Journal::create(&options.out)?;
+            outputs::clear(&options.out)?;
+            let capture = (!roles.is_empty()).then(|| Capture::create(&options.out.join(pcapng::FILE)));
+            Ok((journal, capture.transpose()?))
+        };
+        let (journal, capture) = open().map_err(|error| {
+            InputError::new(format!("cannot write to {}: {error}", options.out.display()))
+                .help("choose another folder with --out")
+        })?;
+        let mut head = Report::begin(jiff::Timestamp::now());
+        gate.impose(&mut head);
+        let verbosity = options.verbosity();
+        let mut recorder = Self {
+            out: options.out.clone(),
+            verbosity,
+            masks: options.gate.compare.masks.clone(),
+            gate,
+            redactor: (!options.show_secrets).then(|| Redactor::new(&secrets)),
+            snapshots,
+            journal,
+            capture,
+            captured: roles.into(),
+            progress: Progress::new(verbosity),
+            began: Instant::now(),
+            head,
+            cases: Vec::new(),
+            ending: Ending::Interrupted,
+            trouble: Ok(()),
+        };
+        recorder.save_head();
+        Ok(recorder)
+    }
+
+    pub fn event(&mut self, event: RunEvent) {
+        match event {
+            RunEvent::Started(mut plan) => {
+                if let Some(redactor) = &self.redactor {
+                    redactor.command(&mut plan.command);
+                    redactor.command(&mut plan.repeat_command);
+                }
+                self.progress.started(&plan);
+                self.run().plan = plan;
+            }
+            RunEvent::Subject(subject) => self.subject(subject),
+            RunEvent::Progress(text) => return self.progress.doing(&self.redacted(text)),
+            RunEvent::Note(text) => {
+                let text = self.redacted(text);
+                if self.run().notes.len() >= MOST_NOTES || self.run().notes.contains(&text) {
+                    return;
+                }
+                self.progress.note(&text);
+                self.run().notes.push(text);
+            }
+            RunEvent::CaseFinished(case) => return self.case(*case),
+            RunEvent::RigFault(fault) => {
+                let text = self.redacted(fault.to_string());
+                self.run().rig_faults.push(text);
+            }
+            RunEvent::Ended(ending) => return self.ending = ending,
+        }
+        self.save_head();
+    }
+
+    /// Without an `Ended` event, the run counts as interrupted.
+    pub fn finish(mut self) -> Result<(Report, Exit), Error> {
+        self.progress.clear();
+        let mut report = self.head;
+        report.runs[0].ending = self.ending;
+        report.runs[0].duration_ms = self.began.elapsed().as_millis() as u64;
+        report.cases = self.cases;
+        if let Some(snapshots) = self.snapshots.take() {
+            report.unmet_snapshots = snapshots.settle(&report, self.verbosity)?;
+        }
+        let diff = self.gate.judge(&mut report);
+        let written = outputs::write(&report, diff.as_ref(), &self.out);
+        summary::conclude(&report, diff.as_ref(), written.is_ok().then_some(&self.out), self.verbosity);
+        written?;
+        let removed = fs::remove_file(self.out.join(JournalEntry::FILE));
+        self.trouble.and(removed).map_err(|error| cannot_write(&self.out, error))?;
+        let exit = report.outcome.exit();
+        Ok((report, exit))
+    }
+
+    fn run(&mut self) -> &mut Run {
+        &mut self.head.runs[0]
+    }
+
+    fn redacted(&self, mut text: String) -> String {
+        self.redactor.iter().for_each(|redactor| redactor.text(&mut text));
+        text
+    }
+
+    /// A subject that is announced again has learnt more of itself.
+    fn subject(&mut self, mut subject: Subject) {
+        self.redactor.iter().for_each(|redactor| redactor.subject(&mut subject));
+        match self.head.subjects.iter_mut().find(|known| known.name == subject.name) {
+            Some(known) => *known = subject,
+            None => {
+                self.progress.subject(&subject);
+                self.run().subjects.push(subject.name.clone());
+                self.head.subjects.push(subject);
+                self.head.subjects.sort_by(|a, b| (a.role, &a.name).cmp(&(b.role, &b.name)));
+            }
+        }
+    }
+
+    fn case(&mut self, mut case: CaseResult) {
+        self.redactor.iter_mut().for_each(|redactor| redactor.case(&mut case));
+        case.normalise.masks.extend(self.masks.iter().cloned());
+        let capture = self.capture.as_mut().filter(|_| self.captured.contains(&case.role));
+        let captured = capture.map_or(Ok(()), |capture| capture.add(&case));
+        if let Some(snapshots) = &mut self.snapshots {
+            snapshots.add(&case, self.head.subject(&case.subject));
+        }
+        trim(&mut case);
+        let journalled = self.journal.append(&JournalEntry::Case(Cow::Borrowed(&case)));
+        self.keep_trouble(captured.and(journalled));
+        self.progress.case(&case);
+        self.cases.push(case);
+    }
+
+    fn save_head(&mut self) {
+        let saved = self.journal.append(&JournalEntry::Head(Cow::Borrowed(&self.head)));
+        self.keep_trouble(saved);
+    }
+
+    fn keep_trouble(&mut self, outcome: io::Result<()>) {
+        if self.trouble.is_ok() {
+            self.trouble = outcome;
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! `mqtt-hil report`: writes a run's outputs again, or makes one report of several runs.
+
+use std::path::{Path, PathBuf};
+
+use crate::analysis::combine::{self, Loaded};
+use crate::analysis::gate::{Gate, GateOptions};
+use crate::analysis::{self, customer};
+use crate::error::{Error, Exit, InputError};
+use crate::model::Report;
+use crate::report::terminal::{self, Verbosity};
+use crate::report::{files, html, outputs, summary};
+
+pub struct Options {
+    pub runs: Vec<PathBuf>,
+    pub out: Option<PathBuf>,
+    pub side_by_side: bool,
+    pub customer: bool,
+    pub gate: GateOptions,
+}
+
+pub fn execute(options: Options) -> Result<Exit, Error> {
+    let mut runs = load_all(&options.runs)?;
+    let out = match (&options.out, &options.runs[..]) {
+        (Some(out), _) | (None, [out]) if !out.is_file() => out,
+        _ => return Err(InputError::new("no folder to write to").help("add --out DIR").into()),
+    };
+    if options.side_by_side {
+        let page = out.join("side-by-side.html");
+        files::save_text(&page, &html::side_by_side(&runs))?;
+        terminal::print(&format!("Report: {}\n", page.display()));
+        return Ok(Exit::Passed);
+    }
+    let holds_a_run = |out: PathBuf| {
+        let folder = |run: &PathBuf| if run.is_file() { run.with_file_name(".") } else { run.clone() };
+        options.runs.iter().any(|run| folder(run).canonicalize().is_ok_and(|run| run == out))
+    };
+    if (options.customer || runs.len() > 1) && out.canonicalize().is_ok_and(holds_a_run) {
+        let message = format!("{} holds a run that this would overwrite", out.display());
+        return Err(InputError::new(message).help("choose another folder with --out").into());
+    }
+    let report = if runs.len() == 1 { runs.remove(0).1 } else { combine::combine(runs)? };
+    publish(report, &options.gate, options.customer, out)
+}
+
+pub(super) fn load_all(paths: &[PathBuf]) -> Result<Vec<Loaded>, InputError> {
+    paths.iter().map(|path| Ok((path.clone(), analysis::load(path)?))).collect()
+}
+
+pub(super) fn publish(
+    mut report: Report,
+    gate: &GateOptions,
+    customer: bool,
+    out: &Path,
+) -> Result<Exit, Error> {
+    let gate = Gate::open(gate)?;
+    gate.impose(&mut report);
+    let diff = gate.judge(&mut report);
+    if customer {
+        customer::abridge(&mut report);
+    }
+    outputs::write(&report, diff.as_ref(), out)?;
+    summary::conclude(&report, diff.as_ref(), Some(out), Verbosity::Normal);
+    Ok(report.outcome.exit())
+}

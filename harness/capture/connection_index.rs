@@ -1,0 +1,98 @@
+//! Numbers the observed connections, and keeps the report small however many there are.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::transcript::Transcript;
+use crate::model::{CaseResult, Finding, Verdict};
+use crate::spec::Role;
+use crate::wire::Version;
+
+/// So many connections get cases of their own, and so many more if they break a rule.
+const LISTED: usize = 500;
+/// The least timeline that a connection gets: enough for its CONNECT and CONNACK.
+const SMALL_ROOM: usize = 512;
+
+pub struct ConnectionIndex {
+    room: usize,
+    opened: usize,
+    listed_faulty: usize,
+    /// The connections without cases of their own, by whether anything of theirs was judged.
+    others: BTreeMap<(Version, Role, bool), CaseResult>,
+}
+
+impl ConnectionIndex {
+    /// The first connection's timeline may take `room` bytes, the second's half of that, and so on.
+    pub fn new(room: usize) -> Self {
+        Self { room, opened: 0, listed_faulty: 0, others: BTreeMap::new() }
+    }
+
+    pub fn open(&mut self, route: String, at: Duration) -> Transcript {
+        self.opened += 1;
+        Transcript::new(self.opened, route, at, SMALL_ROOM.max(self.room / self.opened))
+    }
+
+    /// The cases to report now.
+    pub fn close(&mut self, transcript: Transcript) -> Vec<CaseResult> {
+        let early = transcript.number() <= LISTED;
+        let cases = transcript.into_cases();
+        let faulty =
+            !early && self.listed_faulty < LISTED && cases.iter().any(|case| !case.findings.is_empty());
+        self.listed_faulty += usize::from(faulty);
+        if early || faulty {
+            return cases.into();
+        }
+        cases.into_iter().for_each(|case| self.fold(case));
+        Vec::new()
+    }
+
+    /// The cases that stand for all the connections that were not listed.
+    pub fn finish(self) -> impl Iterator<Item = CaseResult> {
+        self.others.into_values()
+    }
+
+    fn fold(&mut self, mut case: CaseResult) {
+        let judged = case.verdict != Verdict::Skipped;
+        let (monitored, findings) = (std::mem::take(&mut case.monitored), std::mem::take(&mut case.findings));
+        let (verdict, mut figures) = (case.verdict, std::mem::take(&mut case.measurements));
+        figures.insert("connections".into(), 1.0);
+        if judged && case.reason.is_some() {
+            figures.insert("partly_judged_connections".into(), 1.0);
+        }
+
+        let sum = self.others.entry((case.mqtt, case.role, judged)).or_insert_with(|| {
+            let scenario = format!("{}-connections/{}", if judged { "other" } else { "unjudged" }, case.role);
+            CaseResult {
+                id: format!("{scenario}@{}", case.mqtt),
+                scenario,
+                title: format!("Connections after the first {LISTED}, together"),
+                reason: case
+                    .reason
+                    .take()
+                    .filter(|_| !judged)
+                    .map(|first| format!("the first of them: {first}")),
+                connections: Vec::new(),
+                timeline: Vec::new(),
+                ..case
+            }
+        });
+        sum.verdict = sum.verdict.max(verdict);
+        for (name, figure) in figures {
+            *sum.measurements.entry(name).or_default() += figure;
+        }
+        for rule in monitored {
+            if !sum.monitored.contains(&rule) {
+                sum.monitored.push(rule);
+            }
+        }
+        for finding in findings {
+            if !sum
+                .findings
+                .iter()
+                .any(|known| (&known.symptom, &known.rules) == (&finding.symptom, &finding.rules))
+            {
+                sum.findings.push(Finding { evidence: None, ..finding });
+            }
+        }
+    }
+}
