@@ -61,6 +61,8 @@ static bool parse(char *line, size_t length, hil_command *command) {
     return true;
 }
 
+static bool admit(hil_agent *agent, const hil_command *command);
+
 void hil_feed(hil_agent *agent, const void *bytes, size_t length) {
     for (const char *byte = (const char *)bytes; length--; byte++) {
         if (*byte != '\n' && *byte != '\r') {
@@ -70,12 +72,12 @@ void hil_feed(hil_agent *agent, const void *bytes, size_t length) {
         size_t used = agent->used;
         hil_command command;
         agent->used = 0;
-        if (parse(agent->line, used, &command)) {
-            agent->handle(agent, &command);
-        } else if (used > 0) {
-            hil_begin(agent, HIL_EVENT, "garbled");
-            hil_end(agent);
-        }
+        if (used == 0) continue;
+        bool intact = parse(agent->line, used, &command);
+        if (agent->lock) agent->lock(agent, true);
+        bool admitted = admit(agent, intact ? &command : NULL);
+        if (agent->lock) agent->lock(agent, false);
+        if (admitted) agent->handle(agent, &command);
     }
 }
 
@@ -146,6 +148,13 @@ size_t hil_read(const char *value, size_t offset, void *out, size_t room) {
 static void emit(hil_agent *agent, const char *text, size_t length) {
     agent->crc = hil_crc(agent->crc, text, length);
     agent->write(agent, text, length);
+    while (agent->keeping && length--) {
+        agent->kept[agent->kept_end++] = *text++;
+        if (agent->kept_end == agent->kept_size) {
+            agent->kept_end = 0;
+            agent->wrapped = true;
+        }
+    }
 }
 
 static void emit_text(hil_agent *agent, const char *text) {
@@ -165,12 +174,17 @@ static void emit_key(hil_agent *agent, const char *key) {
     emit_text(agent, "=");
 }
 
-void hil_begin(hil_agent *agent, uint32_t sequence, const char *verb) {
+static void begin(hil_agent *agent, uint32_t sequence, const char *verb, bool numbered) {
+    agent->keeping = numbered;
     agent->crc = 0;
     emit_text(agent, "@");
     emit_number(agent, sequence, 10, 1);
     emit_text(agent, " ");
     emit_text(agent, verb);
+}
+
+void hil_begin(hil_agent *agent, uint32_t sequence, const char *verb) {
+    begin(agent, sequence, verb, agent->numbered);
 }
 
 void hil_put(hil_agent *agent, const char *key, const void *bytes, size_t length) {
@@ -207,13 +221,60 @@ void hil_put_digest(hil_agent *agent, const char *key, uint32_t length, uint32_t
 }
 
 void hil_end(hil_agent *agent) {
+    if (agent->keeping) hil_put_number(agent, "n", agent->count++);
     uint32_t crc = agent->crc;
     emit_text(agent, " *");
     emit_number(agent, crc, 16, 8);
     emit_text(agent, "\n");
 }
 
+/* Writes again those of the lines `from` up to `to` that are kept whole. Returns the number of the oldest such. */
+static uint32_t repeat(hil_agent *agent, uint32_t from, uint32_t to) {
+    size_t start = agent->wrapped ? agent->kept_end : 0, length = agent->wrapped ? agent->kept_size : agent->kept_end;
+    uint32_t number = agent->count;
+    for (size_t at = 0; at < length; at++) number -= agent->kept[at] == '\n';
+    uint32_t oldest = number + agent->wrapped;
+    for (size_t at = 0; at < length; at++) {
+        const char *byte = agent->kept + (start + at) % agent->kept_size;
+        if (number >= oldest && number >= from && number < to) agent->write(agent, byte, 1);
+        number += *byte == '\n';
+    }
+    return oldest;
+}
+
+static void answer_sync(hil_agent *agent, const hil_command *command) {
+    uint32_t from = hil_number(hil_find(command, "from")), to = hil_number(hil_find(command, "to"));
+    uint32_t oldest = from < to ? repeat(agent, from, to) : 0;
+    begin(agent, HIL_EVENT, "synced", false);
+    hil_put_number(agent, "at", hil_number(hil_find(command, "at")));
+    hil_put_number(agent, "last", agent->last);
+    hil_put_number(agent, "next", agent->count);
+    if (from < to) hil_put_number(agent, "oldest", oldest);
+    hil_end(agent);
+}
+
+/* Whether the handler is to have this command, which is NULL if it came damaged. */
+static bool admit(hil_agent *agent, const hil_command *command) {
+    if (command && agent->kept_size && hil_is(command, "sync")) {
+        if (agent->numbered) answer_sync(agent, command);
+        else hil_ready(agent);
+        return false;
+    }
+    if (command) {
+        bool hello = hil_is(command, "hello"), in_order = command->sequence == agent->last % 999999999 + 1;
+        if (hello) agent->numbered = agent->kept_size && hil_number(hil_find(command, "numbered"));
+        if (!agent->numbered || hello || in_order || hil_is(command, "reset")) {
+            agent->last = command->sequence;
+            return true;
+        }
+    }
+    begin(agent, HIL_EVENT, "garbled", false);
+    hil_end(agent);
+    return false;
+}
+
 void hil_ready(hil_agent *agent) {
+    agent->numbered = false;
     hil_begin(agent, HIL_EVENT, "ready");
     hil_end(agent);
 }

@@ -35,11 +35,21 @@ typedef struct hil_agent hil_agent;
 typedef void hil_writer(hil_agent *agent, const char *text, size_t length);
 typedef void hil_handler(hil_agent *agent, const hil_command *command);
 
-/* Set the first three members, and zero the rest. */
+typedef void hil_locker(hil_agent *agent, bool take);
+
+/* Set the first three members and, if you like, the next three. Zero the rest. */
 struct hil_agent {
     hil_writer *write;
     hil_handler *handle;
     void *context;
+    /* Room for the latest lines, 1 KiB or more. With it, a line that the console loses is missed and sent again. */
+    char *kept;
+    size_t kept_size;
+    /* Takes or gives back your lock, around the lines that hil_feed() writes itself. */
+    hil_locker *lock;
+    bool numbered, keeping, wrapped;
+    uint32_t last, count;
+    size_t kept_end;
     uint32_t crc;
     size_t used;
     char line[HIL_LONGEST_COMMAND + 1];
