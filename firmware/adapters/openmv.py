@@ -1,12 +1,12 @@
 """Adapter for OpenMV's `mqtt` module, which descends from umqtt.simple, and for our drop-in."""
 
+import sys
+
 import umqtt_simple
 from hil_agent import Agent
 
-try:
+if sys.implementation.name != "micropython":
     from typing import Any
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
 
 
 class Client(umqtt_simple.Client):
@@ -18,6 +18,8 @@ class Client(umqtt_simple.Client):
             self.client_name = "mqtt-hil mqtt.py"
             self.caps += " " + self.module.FEATURES
             self.max_payload = None
+        if not hasattr(self.specimen, "ssl"):
+            self.socket_timeout = 5
 
     def tls_keywords(self, ssl_params: dict[str, Any]) -> dict[str, Any]:
         # Before firmware 4.5.3 the constructor has an `ssl` switch. Since then, `ssl_params` is enough.

@@ -1,14 +1,15 @@
 """Adapter for MicroPython's umqtt.simple. Its releases differ, so it looks at the one in use."""
 
+import select
+import sys
+
 from hil_agent import Adapter, Agent
 from hil_lines import Args, Failure
 
-try:
+if sys.implementation.name != "micropython":
     from typing import Any
 
     from hil_lines import Pairs
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
 
 # What an application may change on its client between two connections.
 SETTINGS = "addr server port ssl ssl_params user pswd keepalive lw_topic lw_msg lw_qos lw_retain"
@@ -20,6 +21,64 @@ SIGNS = (
     ("unsubscribe", "unsubscribe"),
     ("ssl_params", "tls"),
 )
+EIO, ETIMEDOUT = 5, 110
+# Seconds. Never 0: a WINC1500 loses the data that arrives just as such a read gives up.
+GLANCE = 0.03
+
+
+def can_poll(sock: Any) -> bool:
+    try:
+        poller = select.poll()
+        poller.register(sock)
+        poller.poll(0)
+    except OSError as error:
+        return bool(error.args[0] != EIO)
+    except TypeError:
+        pass  # The client has let go of its socket.
+    return True
+
+
+class Glance:
+    """Is the client's socket for one read, which waits only briefly. So `wait_msg` returns when idle."""
+
+    def __init__(self, adapter: "Client") -> None:
+        self.adapter = adapter
+        self.sock = adapter.client.sock
+
+    def read(self, size: int) -> Any:
+        adapter = self.adapter
+        adapter.client.sock = self.sock
+        tcp = adapter.tcp or self.sock
+        tcp.settimeout(GLANCE)
+        try:
+            return self.sock.read(size)
+        except OSError as error:
+            if error.args[0] != ETIMEDOUT:
+                raise
+            return None
+        finally:
+            try:
+                tcp.settimeout(adapter.socket_timeout)
+            except OSError:
+                pass  # The read has closed it.
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.sock, name)
+
+
+class TlsWitness:
+    """Is the client's `ssl` module during `connect`, to note the TCP socket, which alone has a timeout."""
+
+    def __init__(self, adapter: "Client", ssl: Any) -> None:
+        self.adapter = adapter
+        self.ssl = ssl
+
+    def wrap_socket(self, tcp: Any, **keywords: Any) -> Any:
+        self.adapter.tcp = tcp
+        return self.ssl.wrap_socket(tcp, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.ssl, name)
 
 
 class Client(Adapter):
@@ -27,14 +86,19 @@ class Client(Adapter):
     adds = ("calls check_msg between commands",)
     # A packet is at most 2 MiB less a byte.
     max_payload: int | None = 2 * 1024 * 1024 - 1024
+    # What the client's `connect` leaves on its socket.
+    socket_timeout: int | None = None
+    # Why `check_msg` does not work on this board. It outlasts the case that learns it.
+    poll_error: str | None = None
 
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
         self.client: Any = None
+        self.tcp: Any = None
         self.sockets: list[Any] = []
         self.specimen = self.module.MQTTClient(b"specimen", "127.0.0.1", 1883)
         found = [capability for name, capability in SIGNS if hasattr(self.specimen, name)]
-        self.caps = " ".join(["qos1 session ping text binary"] + found)
+        self.caps = " ".join(["qos1 session ping text binary poll"] + found)
         self.version = getattr(self.module, "__version__", None)
 
     def tls_keywords(self, ssl_params: dict[str, Any]) -> dict[str, Any]:
@@ -75,12 +139,19 @@ class Client(Adapter):
                     setattr(self.client, name, getattr(wanted, name))
         else:
             self.client = wanted
+        self.tcp = None
+        scope = getattr(self.module, "in_ram", None) or self.module.__dict__
+        ssl = scope.get("ssl")
+        if ssl:
+            scope["ssl"] = TlsWitness(self, ssl)
         try:
             return [("session_present", self.client.connect(clean_session=args.flag("clean")))]
         except ValueError as error:
             # MicroPython's TLS reports a bad certificate like a bad argument.
             raise Failure("failed", str(error)) if args.flag("tls") else error
         finally:
+            if ssl:
+                scope["ssl"] = ssl
             self.sockets.append(self.client.sock)
 
     def publish(self, args: Args, payload: Any) -> None:
@@ -100,7 +171,38 @@ class Client(Adapter):
         self.client.disconnect()
 
     def poll(self) -> None:
-        self.client.check_msg()
+        if not self.poll_error and self.polls(self.client):
+            return
+        self.poll_waits = True
+        glance = self.client.sock = Glance(self)
+        try:
+            self.client.wait_msg()
+        finally:
+            if self.client.sock is glance:
+                self.client.sock = glance.sock
+
+    def polls(self, client: Any) -> bool:
+        try:
+            client.check_msg()
+        except OSError as error:
+            if not error.args or error.args[0] != EIO or can_poll(client.sock):
+                raise
+            Client.poll_error = "check_msg raises EIO: sockets cannot be polled here"
+        return not self.poll_error
+
+    def try_polling(self, connection: Any) -> Pairs:
+        if not can_poll(connection):
+            connection.settimeout(GLANCE)
+            self.specimen.sock = connection
+            try:
+                self.polls(self.specimen)
+            except Exception:
+                pass  # No broker is there, so only EIO tells anything.
+        instead = "calls wait_msg with a short timeout, since check_msg does not work on this board"
+        return [("adds", instead)] if self.poll_error else []
+
+    def status_keys(self) -> Pairs:
+        return [("poll_error", self.poll_error)]
 
     def drop(self) -> None:
         for sock in self.sockets:

@@ -153,7 +153,7 @@ pub fn decode(text: &[u8]) -> Heard<'_> {
     // Either end of an agent's line gives it away. `\0` is what a UART leaves of a break.
     static REMNANT: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"(?-u)^\x00*@[0-9]+ (ok|error|ready|message|lost|overflow|panic|garbled)\b| \*[0-9a-f]{8}(\z|@)",
+            r"(?-u)^\x00*@[0-9]+ (ok|error|ready|message|lost|overflow|panic|garbled|synced|interrupted)\b| \*[0-9a-f]{8}(\z|@)",
         )
         .expect("a valid pattern")
     });
@@ -197,6 +197,8 @@ pub struct Hello {
     pub max_incoming: Option<u64>,
     pub max_string: Option<u64>,
     pub adds: Vec<String>,
+    /// Whether it numbers its lines, so that a lost one shows.
+    pub numbered: bool,
 }
 
 impl Hello {
@@ -232,6 +234,7 @@ impl Hello {
             max_incoming: line.number("max_incoming"),
             max_string: line.number("max_string"),
             adds: line.all("adds").map(Value::to_string).collect(),
+            numbered: line.get("n").is_some(),
         })
     }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::open::digest;
 use super::{Device, Driver, Raw, State, micropython};
 use crate::error::RigError;
-use crate::rig::{Argv, Boot, Method, Mode};
+use crate::rig::{Boot, Method, Mode};
 
 /// How long after a restart a USB console may still be vanishing, through a bootloader too.
 const REENUMERATION: Duration = Duration::from_secs(3);
@@ -19,7 +19,7 @@ impl Device {
         }
         self.about_to_restart();
         match board.reset_method() {
-            Method::Run(argv) => self.run_command(argv).await?,
+            Method::Run(argv) => self.run_rig_command(argv).await?,
             Method::Probe => {
                 self.await_probe().await?;
                 self.attached_probe().await?.reset().await?;
@@ -40,6 +40,7 @@ impl Device {
         let driver: &mut dyn Driver =
             if self.board.probe.is_some() { self.attached_probe().await? } else { self.console()? };
         driver.halt().await?;
+        self.courier.close();
         self.state = State::Halted;
         Ok(())
     }
@@ -66,7 +67,7 @@ impl Device {
             Some(Boot::Power) => self.power_cycle().await,
             Some(Boot::Run(argv)) => {
                 self.about_to_restart();
-                self.run_command(argv).await?;
+                self.run_rig_command(argv).await?;
                 self.restarted().await
             }
             Some(Boot::Wait) if running => Ok(()),
@@ -79,7 +80,7 @@ impl Device {
     pub async fn run(&mut self, name: &str) -> Result<(), RigError> {
         let board = self.board.clone();
         match (name, board.commands.get(name)) {
-            (_, Some(argv)) => self.run_command(argv).await,
+            (_, Some(argv)) => self.run_rig_command(argv).await,
             ("power_off", _) => self.power_off().await,
             ("power_on", _) if self.state != State::Off => self.switch_power(true).await,
             ("power_on", _) => self.power_on().await,
@@ -89,19 +90,13 @@ impl Device {
         }
     }
 
-    /// Its output goes to the timeline, but is never taken for the board's own.
-    async fn run_command(&self, argv: &Argv) -> Result<(), RigError> {
-        let note = |line: &str| self.sink.remark(&format!("{}: {line}", argv.program()));
-        self.board.launch(argv).run(self.board.command_timeout(), note).await
-    }
-
     pub(super) async fn switch_power(&mut self, on: bool) -> Result<(), RigError> {
-        let power = self.board.power.as_ref();
+        let power = self.board.power.clone();
         let power = power.ok_or_else(|| {
             RigError::new("the rig cannot switch the board's power").cure("give the device `power`")
         })?;
         match (if on { &power.on } else { &power.off }, &self.place) {
-            (Some(argv), _) => self.run_command(argv).await,
+            (Some(argv), _) => self.run_rig_command(argv).await,
             (None, Some(place)) => place.power(on).await,
             (None, None) => Err(RigError::new("the labgrid place is not acquired")),
         }
@@ -165,23 +160,14 @@ impl Device {
         self.about_to_restart();
         match board.flash_method() {
             Method::Run(argv) => {
-                // The tool may need the port or the probe for itself.
+                // The tool may need the probe for itself.
                 self.probe = None;
-                self.lend_console(true).await;
-                let outcome = self.run_command(argv).await;
-                self.lend_console(false).await;
-                outcome
+                self.run_rig_command(argv).await
             }
             _ => {
                 self.await_probe().await?;
                 self.attached_probe().await?.flash(firmware, &progress).await
             }
-        }
-    }
-
-    async fn lend_console(&mut self, lent: bool) {
-        if let Some(console) = &mut self.console {
-            console.lend(lent).await;
         }
     }
 
@@ -193,6 +179,7 @@ impl Device {
     /// What has happened so far is judged as things stood; what follows is the harness's doing.
     fn about_to_restart(&mut self) {
         self.keep_events();
+        self.courier.close();
         self.unanswered.clear();
     }
 
@@ -211,15 +198,8 @@ impl Device {
         Ok(())
     }
 
-    /// Moves the events that have come to the backlog.
-    pub(super) fn keep_events(&mut self) {
-        while let Some((at, event)) = self.sink.try_next() {
-            let event = self.interpret(at, event);
-            self.backlog.extend(event.map(|event| (at, event)));
-        }
-    }
-
     pub(super) fn raw(&mut self) -> Result<Raw<'_>, RigError> {
+        self.courier.close();
         let sink = self.sink.clone();
         Ok(Raw::new(self.console()?, &sink))
     }

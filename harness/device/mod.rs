@@ -4,6 +4,7 @@ pub mod agent;
 pub mod camera_host;
 mod command;
 mod control;
+mod courier;
 mod driver;
 mod labgrid;
 mod lock;
@@ -21,12 +22,15 @@ pub mod usb;
 use std::collections::{HashSet, VecDeque};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use futures_util::stream::FuturesUnordered;
+use itertools::Itertools;
 
+pub use courier::Mishaps;
 pub use driver::{Driver, Progress, Work};
 pub use open::OpenOptions;
 pub use port::PERMISSION_CURE;
@@ -34,7 +38,12 @@ pub use sink::{DeviceEvent, Raw, Sink};
 
 use crate::error::RigError;
 use crate::rig::{Board, Console, Mode, Secret, Slot, Watch};
+use courier::Courier;
 use sink::remark;
+
+/// How long [`Device::health`] waits for an agent that may be blocked in a call, and for one that owes a line.
+const PROOF_WITHIN: Duration = Duration::from_millis(300);
+const REPAIR_WITHIN: Duration = Duration::from_secs(3);
 
 /// One board, locked and ready for cases.
 pub struct Device {
@@ -53,7 +62,9 @@ pub struct Device {
     fresh: bool,
     /// Events that came while the harness itself was listening, and that the case has yet to see.
     backlog: VecDeque<(Instant, DeviceEvent)>,
-    last_seq: u32,
+    courier: Courier,
+    /// When that came from which the courier made its latest events.
+    heard_at: Instant,
     unanswered: HashSet<u32>,
     /// Until when the console may vanish because the harness has restarted the board.
     restarting_until: Instant,
@@ -98,9 +109,8 @@ impl Device {
 
     /// Sends a command and returns its number, which the reply among the events will carry.
     pub async fn command(&mut self, verb: &str, values: &[(String, Bytes)]) -> Result<u32, RigError> {
-        self.last_seq = self.last_seq % 999_999_999 + 1;
-        let seq = self.last_seq;
-        self.write(agent::encode(seq, verb, values)?.as_bytes()).await?;
+        let seq = self.courier.send(verb, values)?;
+        self.dispatch().await?;
         self.unanswered.insert(seq);
         Ok(seq)
     }
@@ -114,9 +124,16 @@ impl Device {
     pub async fn interrupt(&mut self) -> Result<bool, RigError> {
         let able = self.can("interrupt");
         if able {
-            self.write(b"\x03").await?;
+            self.courier.interrupt(tokio::time::Instant::now());
+            self.dispatch().await?;
         }
         Ok(able)
+    }
+
+    /// Writes what the courier has ready.
+    async fn dispatch(&mut self) -> Result<(), RigError> {
+        let bytes = self.courier.output(tokio::time::Instant::now());
+        if bytes.is_empty() { Ok(()) } else { self.write(&bytes).await }
     }
 
     async fn write(&mut self, bytes: &[u8]) -> Result<(), RigError> {
@@ -157,16 +174,45 @@ impl Device {
         log
     }
 
-    /// The next event as a driver gave it, or the end of a start-up command.
+    /// The next event, with the console's damage repaired, or the end of a start-up command.
     async fn heard(&mut self) -> (Instant, DeviceEvent) {
+        loop {
+            if let Some(event) = self.courier.event() {
+                return (self.heard_at, event);
+            }
+            self.listen().await;
+        }
+    }
+
+    /// Gives the courier one turn. Cancel-safe.
+    async fn listen(&mut self) {
+        // A console that has gone says so itself.
+        let _ = self.dispatch().await;
+        let deadline = self.courier.deadline();
         let mut ends: FuturesUnordered<_> = self.slot.services.iter().map(Watch::ended).collect();
-        tokio::select! {
+        let (at, event) = tokio::select! {
             biased;
             Some(error) = ends.next(), if !self.service_end_reported => {
                 self.service_end_reported = true;
                 (Instant::now(), DeviceEvent::RigFault(error))
             }
             event = self.sink.next() => event,
+            Some(()) = OptionFuture::from(deadline.map(tokio::time::sleep_until)) => return,
+        };
+        self.heard_at = at;
+        self.courier.hear(event, tokio::time::Instant::now());
+    }
+
+    /// Moves the events that have come to the backlog.
+    fn keep_events(&mut self) {
+        loop {
+            while let Some(event) = self.courier.event() {
+                let event = self.interpret(self.heard_at, event);
+                self.backlog.extend(event.map(|event| (self.heard_at, event)));
+            }
+            let Some((at, event)) = self.sink.try_next() else { return };
+            self.heard_at = at;
+            self.courier.hear(event, tokio::time::Instant::now());
         }
     }
 
@@ -175,12 +221,15 @@ impl Device {
         let has_agent = self.board.mode == Mode::Agent;
         let crash = match event {
             DeviceEvent::Agent(line) if line.seq != 0 => {
+                // Some of what an agent must do for its client shows only once the network is tried.
+                if let Some(hello) = &mut self.hello {
+                    let more = line.all("adds").map(agent::Value::to_string);
+                    hello.adds = hello.adds.drain(..).chain(more).unique().collect();
+                }
                 return self.unanswered.remove(&line.seq).then_some(DeviceEvent::Agent(line));
             }
             DeviceEvent::Agent(line) if line.verb == "garbled" && has_agent => {
-                let error = RigError::new("a command reached the agent damaged")
-                    .cure("check the cable and the baud rate, and that the board's receive buffer holds a whole line");
-                return Some(DeviceEvent::RigFault(error));
+                return Some(DeviceEvent::RigFault(courier::garbled_command()));
             }
             DeviceEvent::Agent(line) if line.verb == "ready" && has_agent => "the device rebooted".to_owned(),
             DeviceEvent::Agent(line) if line.verb == "panic" => line.text("text").unwrap_or(line.verb),
@@ -210,8 +259,33 @@ impl Device {
         self.slot.services.iter().try_for_each(Watch::check)
     }
 
-    /// Whether the rig's side is alive. Ask before a silence is held against the firmware.
+    /// Whether the rig's side is alive, and no line is missing. Ask before a silence is held against the firmware.
+    ///
+    /// An agent that is blocked in a call cannot tell. What it lost shows in [`Self::mishaps`] after [`Self::prepare`].
     pub async fn health(&mut self) -> Result<(), RigError> {
+        self.connected().await?;
+        let began = tokio::time::Instant::now();
+        let Some(mark) = self.courier.ask(began) else { return Ok(()) };
+        loop {
+            self.keep_events();
+            let missing = self.courier.is_missing_lines();
+            if !missing && self.courier.has_proven(mark) {
+                return Ok(());
+            }
+            let deadline = began + if missing { REPAIR_WITHIN } else { PROOF_WITHIN };
+            if tokio::time::Instant::now() >= deadline {
+                return if missing { Err(courier::damaged_line()) } else { Ok(()) };
+            }
+            let _ = tokio::time::timeout_at(deadline, self.listen()).await;
+        }
+    }
+
+    /// What the console has damaged so far. A verdict during which `harmful` has grown cannot rest on a silence.
+    pub fn mishaps(&self) -> Mishaps {
+        self.courier.mishaps()
+    }
+
+    async fn connected(&mut self) -> Result<(), RigError> {
         self.services()?;
         if self.state != State::Off {
             for driver in self.console.iter_mut().chain(&mut self.probe) {

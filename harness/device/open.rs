@@ -57,7 +57,8 @@ impl Device {
             fresh: true,
             backlog: Default::default(),
             // A reply that a killed run left in a buffer is then no answer to this one.
-            last_seq: fastrand::u32(..900_000),
+            courier: super::Courier::new(fastrand::u32(..900_000)),
+            heard_at: Instant::now(),
             unanswered: Default::default(),
             restarting_until: Instant::now(),
             service_end_reported: false,

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::agent::{Hello, Line};
+use super::agent::{Hello, Line, MAX_COMMAND};
 use super::sink::remark;
 use super::{Device, DeviceEvent, State, micropython};
 use crate::error::RigError;
@@ -15,6 +15,13 @@ const ANSWER_WITHIN: Duration = Duration::from_secs(5);
 const BUSY_ANSWER_WITHIN: Duration = Duration::from_millis(300);
 const HELLO_EVERY: Duration = Duration::from_millis(500);
 const READY_WITHIN: Duration = Duration::from_secs(1);
+/// How often a load or a `reset` that the console has damaged is tried.
+const TRIES: usize = 4;
+/// An agent that was just started on a REPL answers within this, or has been stopped by a damaged byte.
+const LOADED_ANSWERS_WITHIN: Duration = Duration::from_secs(5);
+/// What may lie unread in a pipe, and with an agent that was built into its firmware.
+const PIPE_CAPACITY: usize = 16 << 10;
+const FIRMWARE_CAPACITY: usize = MAX_COMMAND + 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Rung {
@@ -97,7 +104,7 @@ impl Device {
     }
 
     async fn ladder(&mut self) -> Vec<Rung> {
-        let connected = self.health().await.is_ok();
+        let connected = self.connected().await.is_ok();
         let board = &self.board;
         let has_agent = board.mode == Mode::Agent;
         let restartable = self.can("reset");
@@ -105,7 +112,9 @@ impl Device {
         let may_go_on = !restartable || (has_agent && board.has_repl());
         let awake = (self.state == State::Running || (self.state == State::Crashed && may_go_on))
             && !board.reset_each_case;
-        let answers = awake && connected;
+        // An agent that has restarted numbers its lines again only after a new `hello`.
+        let greeted = self.courier.is_open() || self.hello.as_ref().is_none_or(|hello| !hello.numbered);
+        let answers = awake && connected && greeted;
         let rungs = [
             (Rung::Ask, if has_agent { answers } else { board.is_hosted() }),
             (Rung::Interrupt, answers && self.can("interrupt")),
@@ -134,9 +143,6 @@ impl Device {
             }
             Rung::Interrupt => {
                 self.interrupt().await?;
-                // The interrupt may have emptied the board's input, or cut a line in it.
-                tokio::time::sleep(Duration::from_millis(50)).await;
-                self.write(b"\n").await?;
                 return self.reset_agent(ANSWER_WITHIN).await;
             }
             Rung::Reconnect if has_agent => self.bring_up().await?,
@@ -157,8 +163,18 @@ impl Device {
     /// Once the agent has answered, nothing of an earlier case can follow.
     async fn reset_agent(&mut self, limit: Duration) -> Result<(), RigError> {
         let kept = self.backlog.len();
-        let seq = self.command("reset", &[]).await?;
-        let reply = self.await_line(limit, |line| line.seq == seq).await;
+        let mut reply = Ok(None);
+        for _ in 0..TRIES {
+            self.courier.abandon();
+            let (before, repairs) = (self.mishaps(), self.courier.is_open());
+            let seq = self.command("reset", &[]).await?;
+            // Where the courier cannot repair, a command that can safely be repeated is.
+            reply = self.await_line(limit, |line| line.seq == seq || line.verb == "garbled").await;
+            let answered = matches!(&reply, Ok(Some(line)) if line.seq == seq);
+            if answered || repairs || self.mishaps() == before {
+                break;
+            }
+        }
         self.backlog.truncate(kept);
         self.backlog.retain(|(_, event)| matches!(event, DeviceEvent::Console(_)));
         match reply? {
@@ -191,7 +207,7 @@ impl Device {
         loop {
             self.services()?;
             self.await_probe().await?;
-            let outcome = self.health().await;
+            let outcome = self.connected().await;
             if outcome.is_ok() || Instant::now() >= deadline {
                 return outcome;
             }
@@ -243,21 +259,44 @@ impl Device {
 
     async fn greet(&mut self, deadline: Instant) -> Result<Option<Line>, RigError> {
         let (board, faults) = (self.board.clone(), self.sink.faults());
-        if board.has_repl() {
-            micropython::load(&mut self.raw()?, &board).await?;
+        if !board.has_repl() {
+            let capacity = if board.is_hosted() { PIPE_CAPACITY } else { FIRMWARE_CAPACITY };
+            return self.say_hello(deadline.max(Instant::now() + HELLO_EVERY), capacity).await;
         }
-        let deadline = deadline.max(Instant::now() + HELLO_EVERY);
-        let mut asked = Vec::new();
-        while Instant::now() < deadline && self.sink.faults() == faults {
-            // A pipe keeps a command for a process that is still starting; a booting board loses it.
-            if !board.is_hosted() {
+        let mut outcome = Ok(None);
+        for _ in 0..TRIES {
+            let loaded = micropython::load(&mut self.raw()?, &board).await;
+            outcome = match loaded {
+                Ok(capacity) => self.say_hello(Instant::now() + LOADED_ANSWERS_WITHIN, capacity).await,
+                Err(micropython::Trouble::Console(error)) => Err(error),
+                Err(micropython::Trouble::Board(error)) => return Err(error),
+            };
+            if matches!(outcome, Ok(Some(_))) || self.sink.faults() != faults {
+                break;
+            }
+        }
+        outcome
+    }
+
+    async fn say_hello(&mut self, deadline: Instant, capacity: usize) -> Result<Option<Line>, RigError> {
+        let (hosted, faults) = (self.board.is_hosted(), self.sink.faults());
+        let (seq, hello) = self.courier.hello()?;
+        self.unanswered.clear();
+        for round in 0.. {
+            if Instant::now() >= deadline || self.sink.faults() != faults {
+                break;
+            }
+            if !hosted {
                 self.write(b"\n").await?;
             }
-            if asked.is_empty() || !board.is_hosted() {
-                asked.push(self.command("hello", &[]).await?);
-                self.unanswered.clear();
+            // A pipe keeps a command for a process that is still starting; a booting board loses it.
+            if !hosted || round % 4 == 0 {
+                self.write(hello.as_bytes()).await?;
             }
-            if let Some(reply) = self.await_line(HELLO_EVERY, |line| asked.contains(&line.seq)).await? {
+            // A REPL that has no agent echoes the command.
+            let is_reply = |line: &Line| line.seq == seq && line.verb != "hello";
+            if let Some(reply) = self.await_line(HELLO_EVERY, is_reply).await? {
+                self.courier.open(&reply, capacity, tokio::time::Instant::now());
                 return Ok(Some(reply));
             }
         }
@@ -270,7 +309,7 @@ impl Device {
         limit: Duration,
         wanted: impl Fn(&Line) -> bool,
     ) -> Result<Option<Line>, RigError> {
-        let deadline = tokio::time::Instant::now() + limit;
+        let (deadline, faults) = (tokio::time::Instant::now() + limit, self.sink.faults());
         loop {
             self.services()?;
             let Ok((at, event)) = tokio::time::timeout_at(deadline, self.heard()).await else {
@@ -293,7 +332,9 @@ impl Device {
                         "run it by hand: it must speak the agent protocol on its standard input and output",
                     ));
                 }
-                DeviceEvent::RigFault(error) if self.board.is_hosted() => return Err(error),
+                DeviceEvent::RigFault(error) if self.board.is_hosted() && self.sink.faults() != faults => {
+                    return Err(error);
+                }
                 DeviceEvent::Crashed(how) => how,
                 DeviceEvent::RigFault(error) => error.message,
             };

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 
 use super::agent::{self, Heard};
+use super::courier::damaged_line;
 use super::driver::Driver;
 use crate::error::RigError;
 use crate::rig::{Board, Mode, Secret};
@@ -102,10 +103,7 @@ impl Sink {
             }
             Heard::Damaged if self.0.board.mode == Mode::Agent => {
                 self.log_line(state, text);
-                let error = RigError::new("a line from the agent arrived damaged").cure(
-                    "check the cable and the baud rate, and that no other program or task uses the console",
-                );
-                self.push(state, DeviceEvent::RigFault(error), 0);
+                self.push(state, DeviceEvent::RigFault(damaged_line()), 0);
             }
             Heard::Damaged | Heard::Log => self.log_line(state, text),
         }
@@ -244,6 +242,21 @@ impl<'a> Raw<'a> {
 
     pub async fn read_exact(&mut self, length: usize, limit: Duration) -> Option<Vec<u8>> {
         self.read(limit, |bytes| (bytes.len() >= length).then_some(length)).await
+    }
+
+    /// Everything up to and including the first of these bytes.
+    pub async fn read_until_any(&mut self, ends: &[u8], limit: Duration) -> Option<Vec<u8>> {
+        self.read(limit, |bytes| Some(bytes.iter().position(|byte| ends.contains(byte))? + 1)).await
+    }
+
+    /// Whether anything is there to be read, or comes in time.
+    pub async fn hears(&mut self, limit: Duration) -> bool {
+        self.read(limit, |bytes| (!bytes.is_empty()).then_some(0)).await.is_some()
+    }
+
+    /// How often the console has gone.
+    pub fn losses(&self) -> usize {
+        self.sink.faults()
     }
 
     /// Everything that has arrived.

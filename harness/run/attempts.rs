@@ -10,6 +10,7 @@ use crate::scenario::Case;
 pub struct Attempts {
     pub case: Case,
     verdicts: Vec<Verdict>,
+    lost_boards: u32,
     worst: Option<Box<CaseResult>>,
 }
 
@@ -20,12 +21,13 @@ pub enum Next {
 
 impl Attempts {
     pub fn new(case: Case) -> Self {
-        Self { case, verdicts: Vec::new(), worst: None }
+        Self { case, verdicts: Vec::new(), lost_boards: 0, worst: None }
     }
 
     /// Counts a rig error that costs none of the retries: the board that met it is gone.
     pub fn lost_board(mut self) -> Self {
         self.verdicts.push(Verdict::Error);
+        self.lost_boards += 1;
         self
     }
 
@@ -33,7 +35,7 @@ impl Attempts {
         let verdict = result.verdict;
         self.verdicts.push(verdict);
         let errors = self.verdicts.iter().filter(|verdict| **verdict == Verdict::Error).count() as u32;
-        if verdict == Verdict::Error && errors <= control.retries && !control.is_ending() {
+        if verdict == Verdict::Error && errors - self.lost_boards <= control.retries && !control.is_ending() {
             return Next::Again(self);
         }
         // A failure that was seen outweighs a later attempt that could not be judged.

@@ -70,7 +70,10 @@ impl BoardWorker {
         let reached =
             if worker.network.is_release() { worker.observe().await } else { worker.dial_back().await };
         match reached {
-            Ok(()) => Ok(worker),
+            Ok(()) => {
+                worker.subject.agent_adds = worker.device.subject().agent_adds;
+                Ok(worker)
+            }
             Err(error) => {
                 worker.close().await;
                 Err(error)
@@ -155,6 +158,8 @@ impl BoardWorker {
         timing: Timing,
         filter: Option<Box<dyn Filter>>,
     ) -> Result<CaseResult, RigError> {
+        self.make_ready().await?;
+        let harm = self.device.mishaps().harmful;
         let mut result = self.play_unchecked(case, timing, filter).await?;
         // Bytes that are wrong speak for themselves. Anything that merely failed to happen may be the link's doing.
         let wrong_bytes = |finding: &crate::model::Finding| {
@@ -174,7 +179,15 @@ impl BoardWorker {
                 |error: RigError| RigError { message: format!("{met}{said}\n  {}", error.message), ..error };
             self.make_ready().await.map_err(with_cause)?;
         } else if in_doubt && !matches!(self.device.board().console, Some(Console::Virtual(_))) {
+            // An agent that was blocked has been freed by this, and so has shown any line that was lost.
             self.make_ready().await?;
+            if self.device.mishaps().harmful != harm {
+                void(
+                    &mut result,
+                    "the console lost or delayed a line, which may be all that went wrong".into(),
+                );
+                return Ok(result);
+            }
             let reached =
                 if self.network.is_release() { self.call_in().await } else { self.dial_back().await };
             if let Err(error) = reached {
@@ -229,7 +242,24 @@ impl BoardWorker {
     }
 }
 
-async fn ask(
+/// For commands that can be repeated, as they are if the console damages them.
+pub(super) async fn ask(
+    device: &mut Device,
+    verb: &str,
+    keys: &[(String, bytes::Bytes)],
+    timing: Timing,
+) -> Result<Line, RigError> {
+    for _ in 0..3 {
+        let before = device.mishaps();
+        match ask_once(device, verb, keys, timing).await {
+            Err(_) if device.mishaps() != before => device.prepare().await?,
+            outcome => return outcome,
+        }
+    }
+    ask_once(device, verb, keys, timing).await
+}
+
+async fn ask_once(
     device: &mut Device,
     verb: &str,
     keys: &[(String, bytes::Bytes)],

@@ -4,23 +4,25 @@ It is the same for MicroPython and CPython. `hil_board` and `hil_host` supply wh
 """
 
 import socket
+import sys
 
-from hil_lines import LONGEST_COMMAND, Args, Failure, checksum, line, parse
+from hil_console import Console
+from hil_lines import Args, Failure, checksum
 
-try:
+if sys.implementation.name != "micropython":
     from collections.abc import Generator
     from typing import Any
 
     from hil_lines import Pairs
 
     Steps = Generator[None, None, Any]
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
 
 POLL_MS = 5
 IDLE_MS = 250
-# The REPL's Ctrl-A, Ctrl-B and Ctrl-D end the agent, so that other tools can take the board back.
-LEAVE = (1, 2, 4)
+ENOMEM = 12
+# mbedTLS adds a module's error to that of a lower one. These are the codes of each for a failed allocation.
+TLS_NO_MEMORY = (0x1180, 0x2880, 0x3400, 0x3F80, 0x4D80, 0x5180, 0x6180, 0x7F00)
+TLS_LOWER_NO_MEMORY = (0x10, 0x6A)
 NEED_A_CLIENT = ("publish", "picture", "subscribe", "unsubscribe", "ping", "disconnect")
 
 
@@ -66,6 +68,14 @@ class Adapter:
     def poll(self) -> None:
         """Lets the client read from the network, as an application's main loop would."""
 
+    def try_polling(self, connection: Any) -> Pairs:
+        """Is lent the socket of `dial`, to learn whether the client's polling works here. Returns `adds`."""
+        return []
+
+    def status_keys(self) -> Pairs:
+        """Further keys for the reply to `status`."""
+        return []
+
     def drop(self) -> None:
         """Closes every socket that the client opened, without a word to the broker."""
 
@@ -81,11 +91,20 @@ def finish(outcome: Any) -> Steps:
     return outcome
 
 
+def lacks_memory(error: Exception, with_tls: bool) -> bool:
+    code = error.args[0] if isinstance(error, OSError) and error.args else None
+    if isinstance(code, int) and code < 0:
+        return -code & 0x7F80 in TLS_NO_MEMORY or -code & 0x7F in TLS_LOWER_NO_MEMORY or code == -ENOMEM
+    # MicroPython passes on a lower module's code as if it were an errno.
+    return code == ENOMEM or isinstance(error, MemoryError) or (with_tls and code in TLS_LOWER_NO_MEMORY)
+
+
 class Agent:
     def __init__(self, adapter: Any, platform: Any) -> None:
         self.new_adapter = adapter
         self.platform = platform
-        self.input = bytearray()
+        self.console = Console(platform)
+        self.send = self.console.send
         self.active: int | None = None
         self.busy = False
         self.start_afresh()
@@ -112,22 +131,23 @@ class Agent:
         while self.waiting:
             self.refuse(self.waiting.pop(0)[0], Failure("lost", text))
 
-    def send(self, sequence: int, verb: str, pairs: Pairs) -> None:
-        self.platform.write(line(sequence, verb, pairs))
-
     def refuse(self, sequence: int, why: Failure) -> None:
         self.send(sequence, "error", [("kind", why.kind), ("text", why.text[:200]), ("code", why.code)])
 
     def serve(self) -> None:
         self.send(0, "ready", [])
+        stopped = False
         try:
             while True:
                 try:
-                    while self.turn():
-                        pass
-                    return
+                    if stopped:
+                        self.interrupted()
+                    while True:
+                        self.turn()
                 except KeyboardInterrupt:
-                    self.interrupted()
+                    stopped = True
+        except EOFError:
+            pass  # The console has closed, or another tool wants it.
         except Exception as error:
             self.send(0, "panic", [("text", repr(error)[:200])])
             raise
@@ -137,41 +157,22 @@ class Agent:
     def interrupted(self) -> None:
         # The client may have been stopped inside a packet, and polling it would hang again.
         self.running = False
-        self.input = bytearray()
-        self.platform.write("\nmqtt-hil agent: interrupted (Ctrl-B leaves)\n")
+        self.console.interrupted()
         sequence, self.active = self.active, None
         if sequence is not None:
             self.refuse(sequence, Failure("interrupted", "Ctrl-C"))
 
-    def turn(self) -> bool:
-        """Takes one command, if there is one, and gives the client a turn. False ends the agent."""
+    def turn(self) -> None:
+        """Takes one command, if there is one, and gives the client a turn."""
         wait = IDLE_MS
         if self.running:
             wait = 0 if self.busy or self.adapter.poll_waits else POLL_MS
         self.busy = False
-        while True:
-            byte = self.platform.read(wait)
-            if byte in LEAVE:
-                return False
-            if byte is None:
-                break
-            if byte in (10, 13):
-                command, self.input = bytes(self.input), bytearray()
-                if command:
-                    self.begin(command)
-                    break
-            elif len(self.input) <= LONGEST_COMMAND:
-                self.input.append(byte)
+        command = self.console.receive(wait)
+        if command:
+            self.advance(command[0], self.execute(command[1], command[2]))
         if self.running:
             self.poll()
-        return True
-
-    def begin(self, command: bytes) -> None:
-        parsed = parse(command)
-        if parsed is None:
-            self.send(0, "garbled", [])
-        else:
-            self.advance(parsed[0], self.execute(parsed[1], parsed[2]))
 
     def execute(self, verb: str, args: Args) -> Steps:
         method = getattr(self, "do_" + verb, None)
@@ -216,8 +217,9 @@ class Agent:
         if known:
             return known
         text = "%s: %s" % (type(error).__name__, error)
+        if lacks_memory(error, bool(self.blobs)):
+            return Failure("memory", text)
         for exception, kind in (
-            (MemoryError, "memory"),
             (OSError, "lost"),
             (ValueError, "invalid"),
             (NotImplementedError, "unsupported"),
@@ -242,7 +244,7 @@ class Agent:
         if self.pings_for_client():
             adds.append("calls ping at half the keep-alive")
         pairs: Pairs = [
-            ("agent", 1),
+            ("agent", 2),
             ("client", adapter.client_name),
             ("version", adapter.version),
             ("module", getattr(adapter.module, "__file__", None)),
@@ -259,17 +261,18 @@ class Agent:
         self.start_afresh()
         self.platform.collect()
 
-    def do_dial(self, args: Args) -> None:
+    def do_dial(self, args: Args) -> Pairs:
         address = socket.getaddrinfo(args.text("host"), args.number("port"), 0, socket.SOCK_STREAM)[0]
         connection = socket.socket(address[0], socket.SOCK_STREAM)
         try:
             connection.settimeout(3)
             connection.connect(address[-1])
+            return self.adapter.try_polling(connection)
         finally:
             connection.close()
 
     def do_status(self, args: Args) -> Any:
-        return self.platform.status()
+        return self.platform.status() + self.adapter.status_keys()
 
     def do_store(self, args: Args) -> None:
         name = args.text("name")

@@ -4,16 +4,16 @@ import binascii
 import select
 import sys
 from gc import collect, mem_free  # type: ignore[attr-defined]
-from time import gmtime, sleep_ms, ticks_diff, ticks_ms  # type: ignore[attr-defined]
+from time import gmtime, ticks_diff, ticks_ms  # type: ignore[attr-defined]
 
-try:
+if sys.implementation.name != "micropython":
     from typing import Any
 
     from hil_lines import Pairs
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
 
 UNIX_TIME_OF_2000 = 946684800
+# Where in `sys.modules` hil_network leaves the interfaces, for as long as the board runs.
+INTERFACES = "hil_interfaces"
 
 
 def optional(name: str) -> Any:
@@ -24,54 +24,23 @@ def optional(name: str) -> Any:
         return None
 
 
-network = optional("network")
 machine = optional("machine")
 
 
-def interface_that_is_up() -> Any:
-    for wireless in (True, False):
-        try:
-            interface = network.WLAN(network.STA_IF) if wireless else network.LAN()
-            if interface.isconnected():
-                return interface
-        except (AttributeError, OSError, TypeError):
-            pass  # This board has no such interface.
-    return None
-
-
-def join(ssid: bytes | None, key: bytes | None, ethernet: bool, wait_ms: int) -> None:
-    """Brings a network up unless one is, and prints `up`, `down` (it failed) or `none` (none was named).
-
-    A port without the `network` module uses its host's.
-    """
-    if network is None or interface_that_is_up():
-        print("up")
-        return
-    if ssid is None and not ethernet:
-        print("none")
-        return
-    interface = network.LAN() if ssid is None else network.WLAN(network.STA_IF)
-    interface.active(True)
+def is_up(interface: Any) -> bool:
+    """A WINC1500 that was reset still says that it is connected, but has no address."""
     try:
-        if ssid is None:
-            interface.ifconfig("dhcp")
-        elif key:
-            interface.connect(ssid.decode(), key.decode())
-        else:
-            interface.connect(ssid.decode())
+        return bool(interface.isconnected() and interface.ifconfig()[0] != "0.0.0.0")
     except OSError:
-        wait_ms = 0  # Its message stays on the board: a WiFi driver may quote the key in it.
-    began = ticks_ms()
-    while not interface.isconnected() and ticks_diff(ticks_ms(), began) < wait_ms:
-        sleep_ms(100)
-    print("up" if interface.isconnected() else "down")
+        return False
 
 
 class Board:
     def __init__(self) -> None:
         self.console = select.poll()
         self.console.register(sys.stdin, select.POLLIN)
-        self.interface = interface_that_is_up()
+        known: Any = sys.modules.get(INTERFACES, {})
+        self.interface = known.get("up")
         self.camera_module = optional("csi") or optional("sensor")
         self.camera: Any = None
 
@@ -79,7 +48,14 @@ class Board:
         if not self.console.poll(wait_ms):
             return None
         byte = sys.stdin.buffer.read(1)
-        return byte[0] if byte else 4
+        if not byte:
+            raise EOFError
+        return byte[0]
+
+    def spare(self) -> Any:
+        """How many bytes of its latest lines the agent may keep."""
+        collect()
+        return max(512, min(mem_free() // 32, 16384))
 
     def write(self, text: str) -> None:
         sys.stdout.write(text)
@@ -110,17 +86,19 @@ class Board:
         collect()
         pairs: Pairs = [("heap", mem_free())]
         if self.interface:
-            pairs += [("network", self.interface.isconnected()), ("address", self.interface.ifconfig()[0])]
+            pairs += [("network", is_up(self.interface)), ("address", self.interface.ifconfig()[0])]
         return pairs
 
     def collect(self) -> None:
         collect()
 
     def set_clock(self, unix: int) -> None:
-        # A port without a real-time clock uses its host's.
-        if hasattr(machine, "RTC"):
-            now = gmtime(unix - (UNIX_TIME_OF_2000 if gmtime(0)[0] == 2000 else 0))
-            machine.RTC().datetime(now[:3] + (now[6] + 1,) + now[3:6] + (0,))
+        clock = getattr(machine, "RTC", None) or getattr(optional("pyb"), "RTC", None)
+        now = gmtime(unix - (UNIX_TIME_OF_2000 if gmtime(0)[0] == 2000 else 0))
+        if clock:
+            clock().datetime(now[:3] + (now[6] + 1,) + now[3:6] + (0,))
+        elif gmtime()[0] < now[0] - 1:
+            raise NotImplementedError("the clock is in %d, and there is no RTC to set" % gmtime()[0])
 
     def picture(self) -> Any:
         module = self.camera_module

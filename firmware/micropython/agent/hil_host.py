@@ -7,7 +7,7 @@ import select
 import sys
 import time
 
-from hil_agent import LEAVE, Agent
+from hil_agent import Agent
 from hil_lines import Pairs
 
 
@@ -16,7 +16,12 @@ class Host:
         if not select.select([sys.stdin], [], [], wait_ms / 1000)[0]:
             return None
         byte = os.read(sys.stdin.fileno(), 1)
-        return byte[0] if byte else LEAVE[0]
+        if not byte:
+            raise EOFError
+        return byte[0]
+
+    def spare(self) -> int:
+        return 1 << 16
 
     def write(self, text: str) -> None:
         print(text, end="", flush=True)

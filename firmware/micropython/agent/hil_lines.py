@@ -2,13 +2,14 @@
 
 import binascii
 import struct
+import sys
 
-try:
+# MicroPython evaluates no annotations, and a `typing` that a board has may be a stub.
+if sys.implementation.name != "micropython":
     from typing import Any
 
     Pairs = list[tuple[str, Any]]
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
+    Command = tuple[int, str, "Args"]
 
 LONGEST_COMMAND = 1024
 LONGEST_VALUE = 256
@@ -72,21 +73,37 @@ class Args:
         return groups
 
 
+def slow_crc32(data: Any) -> int:
+    """For a board without `binascii.crc32`. In halves, since a number of 32 bits is allocated."""
+    high = low = 0xFFFF
+    for byte in data:
+        low ^= byte
+        for _ in range(8):
+            odd = low & 1
+            high, low = high >> 1 ^ odd * 0xEDB8, (low >> 1 | (high & 1) << 15) ^ odd * 0x8320
+    return (high ^ 0xFFFF) << 16 | low ^ 0xFFFF
+
+
 def checksum(data: Any) -> str:
-    return "%08x" % binascii.crc32(data)
+    return "%08x" % getattr(binascii, "crc32", slow_crc32)(data)
 
 
-def parse(line: bytes) -> tuple[int, str, Args] | None:
+def parse(line: bytes) -> Command | None:
     """The sequence number, verb and keys of a command, or None if it is damaged."""
     body = line[:-10]
     if len(line) > LONGEST_COMMAND or line[:1] != b"@" or line[-10:] != b" *" + checksum(body).encode():
         return None
     try:
-        words = body[1:].split(b" ")
-        pairs = [word.split(b"=", 1) for word in words[2:]]
-        return int(words[0].decode()), words[1].decode(), Args([(k.decode(), v) for k, v in pairs])
-    except (ValueError, IndexError):
+        sequence, rest = body[1:].split(b" ", 1)
+        return split(int(sequence.decode()), rest)
+    except ValueError:
         return None
+
+
+def split(sequence: int, text: bytes) -> Command:
+    words = text.split(b" ")
+    pairs = [word.split(b"=", 1) for word in words[1:]]
+    return sequence, words[0].decode(), Args([(key.decode(), value) for key, value in pairs])
 
 
 def decode(value: bytes) -> bytes | bytearray:

@@ -3,18 +3,18 @@
 import gc
 import sys
 
-try:
+if sys.implementation.name != "micropython":
     from typing import Any
-except ImportError:
-    pass  # MicroPython does not evaluate annotations.
 
-pieces: list[bytes] = []
+scope: dict[str, Any] = {}
+agents: list[Any] = []
 
 
 class Module:
     """Stands in for a module object, which MicroPython code cannot make."""
 
-    in_ram = True
+    # The globals of its code.
+    in_ram: Any = None
 
 
 def forget(names: list[str]) -> None:
@@ -34,20 +34,34 @@ def register(name: str, module: Any) -> None:
         setattr(sys.modules[package], last, module)
 
 
-def install(name: str, origin: str) -> None:
-    source = b"".join(pieces)
-    pieces.clear()
-    gc.collect()
+def begin(name: str, origin: str) -> None:
+    global scope
     scope = {"__name__": name, "__file__": origin}
+
+
+def define(source: bytes, lines_before: int) -> None:
+    """Runs some statements of the module. The compiler needs several times the size of what it is given."""
+    source = b"\n" * lines_before + source
+    gc.collect()
     exec(source, scope)
+    # A long class comes a few methods at a time.
+    for name in [name for name in scope if name.startswith("_more_of_")]:
+        more = scope.pop(name)
+        for method in dir(more):
+            if not method.startswith("__"):
+                setattr(scope[name[9:]], method, getattr(more, method))
+
+
+def install() -> None:
     module = Module()
+    module.in_ram = scope
     for key, value in scope.items():
         setattr(module, key, value)
-    register(name, module)
+    register(scope["__name__"], module)
 
 
-def prepare(choices: list[tuple[str | None, str]]) -> Any:
-    """An agent for the first (client module, adapter module) whose client imports."""
+def prepare(choices: list[tuple[str | None, str]]) -> None:
+    """Makes an agent for the first (client module, adapter module) whose client imports."""
     client, adapter = choices[0]
     chosen = sys.modules[adapter].Client
     if client:
@@ -58,4 +72,5 @@ def prepare(choices: list[tuple[str | None, str]]) -> Any:
                 return prepare(choices[1:])
             raise
         chosen.module = sys.modules[client]
-    return sys.modules["hil_agent"].Agent(chosen, sys.modules["hil_board"].Board())
+    agents.append(sys.modules["hil_agent"].Agent(chosen, sys.modules["hil_board"].Board()))
+    return None

@@ -1,6 +1,8 @@
 //! Puts the agent into the RAM of an OpenMV camera or another MicroPython board. Nothing is written to the board.
 
+mod minify;
 mod repl;
+mod upload;
 
 use std::env;
 use std::ffi::OsString;
@@ -10,15 +12,18 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use self::repl::Repl;
+use self::upload::Upload;
 use super::Raw;
 use crate::error::RigError;
 use crate::input::read_text;
 use crate::rig::{Board, Kind, WIFI_KEY_VARIABLE};
 
 const LOADER: &str = include_str!("../../../firmware/micropython/agent/hil_loader.py");
+const NETWORK: &str = include_str!("../../../firmware/micropython/agent/hil_network.py");
 /// In the order in which they import each other.
-const AGENT: [(&str, &str); 5] = [
+const AGENT: [(&str, &str); 6] = [
     ("hil_lines", include_str!("../../../firmware/micropython/agent/hil_lines.py")),
+    ("hil_console", include_str!("../../../firmware/micropython/agent/hil_console.py")),
     ("hil_agent", include_str!("../../../firmware/micropython/agent/hil_agent.py")),
     ("hil_board", include_str!("../../../firmware/micropython/agent/hil_board.py")),
     (UMQTT, include_str!("../../../firmware/adapters/umqtt_simple.py")),
@@ -28,62 +33,92 @@ const UMQTT: &str = "umqtt_simple";
 const OPENMV: &str = "openmv";
 const RIGS_ADAPTER: &str = "hil_adapter";
 
-/// Source goes over in pieces of this size, so that a small heap can parse each.
-const PIECE: usize = 2048;
 /// How long joining a network may take.
 const JOIN: Duration = Duration::from_secs(30);
 const BRIEFLY: Duration = Duration::from_secs(2);
 
+const RESET_SHOWS: Duration = Duration::from_millis(400);
+const RESET_TRIES: usize = 3;
+/// Drops all that a run has put in RAM.
+const UNLOAD: &str = "_hil=_p=__import__('sys').modules\n[_p.pop(n)for n in list(_p)if hasattr(_p[n],'in_ram')]\ndel _hil,_p\n";
+
 const SSID_VARIABLE: &str = "MQTT_HIL_WIFI_SSID";
 const ETHERNET_VARIABLE: &str = "MQTT_HIL_ETHERNET";
 
-/// Takes the board from any state to a running agent, with its network up.
-pub async fn load(raw: &mut Raw<'_>, board: &Board) -> Result<(), RigError> {
+/// Why a board could not be loaded.
+pub enum Trouble {
+    /// The console failed, and another try may do.
+    Console(RigError),
+    Board(RigError),
+}
+
+impl From<RigError> for Trouble {
+    fn from(error: RigError) -> Self {
+        Self::Board(error)
+    }
+}
+
+/// Takes the board from any state to a running agent, with its network up. Returns how much its input holds.
+pub async fn load(raw: &mut Raw<'_>, board: &Board) -> Result<usize, Trouble> {
     let settings = &board.micropython;
     let choices = choices(board);
-    let mut repl = Repl::enter(raw, board.boot_timeout()).await?;
+    let repl = Repl::enter(raw, board.boot_timeout()).await?;
+    let soft_reset = repl.saw_soft_reset();
+    let mut upload = Upload::begin(repl).await?;
 
     let clients = choices.iter().filter_map(|(client, _)| client.map(text)).join(",");
-    let boot = format!("_hil={{}}\nexec({},_hil)\n_hil['forget']([{clients}])", bytes(LOADER.as_bytes()));
-    repl.run(&boot).await?.map_err(raised("the agent's loader"))?;
+    let loader = format!("{}\nforget([{clients}])", minify::whole(LOADER));
+    upload.run(&loader).await?.map_err(raised("the agent's loader"))?;
     for (name, source) in AGENT {
-        install(&mut repl, name, name, source).await?;
+        install(&mut upload, name, name, source).await?;
     }
-    join(&mut repl, board).await?;
+    join(&mut upload, board, soft_reset).await?;
 
     let client = settings.file.as_ref().map(|file| (settings.module.as_deref().unwrap_or("mqtt"), file));
     let adapter = settings.adapter.as_ref().map(|file| (RIGS_ADAPTER, file));
     let modules = settings.modules.iter().map(|(name, file)| (name.as_str(), file));
     for (name, file) in modules.chain(client).chain(adapter).collect_vec() {
-        install_file(&mut repl, name, file).await?;
+        install_file(&mut upload, name, file).await?;
     }
 
     let pairs = choices
         .iter()
         .map(|(client, adapter)| format!("({},'{adapter}')", client.map_or("None".into(), text)));
-    let prepare = format!("_hil['agent']=_hil['prepare']([{}])", pairs.format(","));
-    repl.run(&prepare).await?.map_err(|traceback| {
-        raised("the MQTT client")(traceback)
-            .cure("name its `module` in the rig's `micropython` section, or a `file` to load as that module")
+    upload.run(&format!("prepare([{}])", pairs.format(","))).await?.map_err(|traceback| {
+        let error = raised("the MQTT client")(traceback);
+        let cure = "name its `module` in the rig's `micropython` section, or a `file` to load as that module";
+        if error.cure.is_some() { error } else { error.cure(cure) }
     })?;
-    repl.start("_hil.pop('agent').serve()").await?;
-    repl.text_until(b"@0 ready").await?;
-    repl.text_until(b"\n").await.map(drop)
+    // The loader goes, and its memory with it.
+    upload.start("_p=_hil['agents'].pop();_hil.clear();_p.serve()").await
 }
 
 /// Restarts the board as its reset button would. Its port may vanish for a while.
 pub async fn hard_reset(raw: &mut Raw<'_>) -> Result<(), RigError> {
-    Repl::enter(raw, BRIEFLY * 2).await?;
-    // The board is gone before it can answer.
-    raw.write(b"import machine;machine.reset()\x04").await
+    let losses = raw.losses();
+    for attempt in 0..RESET_TRIES {
+        match Repl::enter(raw, BRIEFLY * 2).await {
+            Err(_) if attempt > 0 => break,
+            entered => drop(entered?),
+        }
+        raw.write(b"import machine;machine.reset()\x04").await?;
+        // A command that arrived damaged gets no `OK`, or the prompt again.
+        let taken = raw.hears(RESET_SHOWS).await && raw.read_until(b"\x04", RESET_SHOWS).await.is_none();
+        if taken || raw.losses() != losses {
+            return Ok(());
+        }
+        if attempt + 1 == RESET_TRIES {
+            return Err(RigError::new("`machine.reset()` does not reset the board")
+                .cure("give the device a `reset` command or `power`"));
+        }
+    }
+    Ok(())
 }
 
 /// Ends the agent, frees its RAM, and leaves the board at the ordinary prompt.
 pub async fn leave(raw: &mut Raw<'_>) -> Result<(), RigError> {
     let mut repl = Repl::enter(raw, BRIEFLY).await?;
-    repl.run("if '_hil' in globals():\n _hil['forget']([])\n del _hil")
-        .await?
-        .map_err(raised("unloading"))?;
+    repl.run(UNLOAD).await?.map_err(raised("unloading"))?;
     repl.leave().await
 }
 
@@ -99,21 +134,28 @@ fn choices(board: &Board) -> Vec<(Option<&str>, &'static str)> {
     }
 }
 
-async fn install_file(repl: &mut Repl<'_, '_>, name: &str, file: &Path) -> Result<(), RigError> {
+async fn install_file(upload: &mut Upload<'_, '_>, name: &str, file: &Path) -> Result<(), Trouble> {
     let source = read_text(file).map_err(|error| RigError::new(error.to_string()))?;
     let origin = format!("{} (in RAM)", file.file_name().unwrap_or_default().display());
-    install(repl, name, &origin, &source).await
+    install(upload, name, &origin, &source).await
 }
 
-async fn install(repl: &mut Repl<'_, '_>, name: &str, origin: &str, source: &str) -> Result<(), RigError> {
-    for piece in source.as_bytes().chunks(PIECE) {
-        repl.run(&format!("_hil['pieces'].append({})", bytes(piece))).await?.map_err(raised(origin))?;
-    }
-    repl.run(&format!("_hil['install']({},{})", text(name), text(origin))).await?.map_err(raised(origin))?;
+async fn install(upload: &mut Upload<'_, '_>, name: &str, origin: &str, source: &str) -> Result<(), Trouble> {
+    define(upload, name, origin, source).await?;
+    upload.run("install()").await?.map_err(raised(origin))?;
     Ok(())
 }
 
-async fn join(repl: &mut Repl<'_, '_>, board: &Board) -> Result<(), RigError> {
+async fn define(upload: &mut Upload<'_, '_>, name: &str, origin: &str, source: &str) -> Result<(), Trouble> {
+    upload.run(&format!("begin({},{})", text(name), text(origin))).await?.map_err(raised(origin))?;
+    for block in minify::blocks(source) {
+        let action = format!("define(drain(),{})", block.lines_before);
+        upload.apply(&block.text, &action, Duration::ZERO).await?.map_err(raised(origin))?;
+    }
+    Ok(())
+}
+
+async fn join(upload: &mut Upload<'_, '_>, board: &Board, soft_reset: bool) -> Result<(), Trouble> {
     let variable =
         |name| env::var_os(name).map(OsString::into_encoded_bytes).filter(|value| !value.is_empty());
     let settings = &board.micropython;
@@ -125,16 +167,20 @@ async fn join(repl: &mut Repl<'_, '_>, board: &Board) -> Result<(), RigError> {
     let ethernet = settings.ethernet || variable(ETHERNET_VARIABLE).is_some_and(|value| value != b"0");
     let [ssid, key] = [ssid, key].map(|value| value.map_or("None".into(), |value| bytes(&value)));
     let arguments = format!("{ssid},{key},{},{}", u8::from(ethernet), JOIN.as_millis());
-    let code = format!("__import__('hil_board').join({arguments})");
-    let printed = repl.run_for(&code, JOIN).await?.map_err(raised("joining the network"))?;
-    match printed.lines().last() {
-        Some("up") => Ok(()),
-        Some("none") => Err(RigError::new("the board has no network").cure(format!(
+    define(upload, "hil_network", "hil_network", NETWORK).await?;
+    let joined = upload.apply(&format!("join({arguments})"), "eval(drain(),scope)", JOIN).await?;
+    let why =
+        if soft_reset { "; stopping its main.py soft-reset it, which takes the network down" } else { "" };
+    // The numbers of hil_network.py.
+    let error = match joined.map_err(raised("joining the network"))? {
+        0 => return Ok(()),
+        2 => RigError::new(format!("the board has no network{why}")).cure(format!(
             "set {SSID_VARIABLE} and {WIFI_KEY_VARIABLE}, or {ETHERNET_VARIABLE}=1, or `wifi` or `ethernet` in the rig"
-        ))),
-        _ => Err(RigError::new("the board could not join the network")
-            .cure("check the network's name and key, or the cable, and that it has a DHCP server")),
-    }
+        )),
+        _ => RigError::new("the board could not join the network")
+            .cure("check the network's name and key, or the cable, and that it has a DHCP server"),
+    };
+    Err(error.into())
 }
 
 fn raised(what: &str) -> impl Fn(String) -> RigError {
@@ -142,7 +188,7 @@ fn raised(what: &str) -> impl Fn(String) -> RigError {
         let error =
             RigError::new(format!("{what} raised an exception on the board: {}", summary(&traceback)));
         match traceback.contains("MemoryError") {
-            true => error.cure("reset the board, and keep its main.py from starting: the heap is too full"),
+            true => error.cure("the heap is too full: reset the board and keep its main.py from starting, or freeze the client or copy it to the board as .mpy"),
             false => error,
         }
     }
@@ -160,7 +206,7 @@ fn summary(traceback: &str) -> String {
 
 /// A Python literal of printable ASCII, so that no value can end it or reach the REPL as a control key.
 fn bytes(value: &[u8]) -> String {
-    format!("b'{}'", value.escape_ascii())
+    format!("b'{}'", value.escape_ascii()).replace("\\\"", "\"")
 }
 
 fn text(value: &str) -> String {

@@ -12,15 +12,23 @@ const END: &[u8] = b"\x04";
 const WINDOW_GRANTED: u8 = 1;
 /// How long one knock at the REPL is given. A booting board ignores the first few.
 const KNOCK: Duration = Duration::from_millis(400);
-/// The plain raw REPL has no flow control, so code is sent at the pace that mpremote keeps.
-const PLAIN_PIECE: usize = 256;
+/// The plain raw REPL has no flow control, so code goes in pieces that the smallest ring holds.
+const PLAIN_PIECE: usize = 32;
 const PLAIN_PAUSE: Duration = Duration::from_millis(10);
+/// What a board's input is taken to hold until it tells, and at most. A ring keeps one place free.
+const CAPACITY: usize = 126;
+const MAX_CAPACITY: usize = 254;
+pub const MIN_CAPACITY: usize = 62;
 
 /// A board at the prompt of its raw REPL.
 pub struct Repl<'r, 'd> {
-    raw: &'r mut Raw<'d>,
-    patience: Duration,
+    pub raw: &'r mut Raw<'d>,
+    /// How long the board may be silent.
+    pub patience: Duration,
+    /// How many bytes it can take without reading them.
+    pub capacity: usize,
     can_paste: bool,
+    soft_reset: bool,
 }
 
 /// What the board printed, or the traceback of what it raised.
@@ -29,29 +37,58 @@ pub type Outcome = Result<String, String>;
 impl<'r, 'd> Repl<'r, 'd> {
     /// Stops whatever runs, the agent included. It never soft-resets, which would take the network down.
     pub async fn enter(raw: &'r mut Raw<'d>, patience: Duration) -> Result<Self, RigError> {
-        let deadline = Instant::now() + patience;
-        let mut repl = Self { raw, patience, can_paste: true };
+        let mut repl = Self::new(raw, patience);
+        repl.interrupt().await?;
+        Ok(repl)
+    }
+
+    fn new(raw: &'r mut Raw<'d>, patience: Duration) -> Self {
+        Self { raw, patience, capacity: CAPACITY, can_paste: true, soft_reset: false }
+    }
+
+    /// OpenMV 4 soft-resets by itself when its main.py is stopped.
+    pub fn saw_soft_reset(&self) -> bool {
+        self.soft_reset
+    }
+
+    /// Returns to the prompt from anywhere.
+    pub async fn interrupt(&mut self) -> Result<(), RigError> {
+        let deadline = Instant::now() + self.patience;
         for attempt in 1.. {
-            if repl.knock(KNOCK * attempt.min(5)).await? {
-                return Ok(repl);
+            self.raw.write(b"\r\x03").await?;
+            sleep(Duration::from_millis(30)).await;
+            if self.knock(KNOCK * attempt.min(5), true).await? {
+                return Ok(());
             }
             if Instant::now() >= deadline {
                 break;
             }
         }
-        let waited = humantime::format_duration(patience);
+        let waited = humantime::format_duration(self.patience);
         Err(RigError::new(format!("no MicroPython REPL answered within {waited}"))
             .cure("check the port, close the IDE or terminal that holds it, and reset the board"))
     }
 
-    async fn knock(&mut self, wait: Duration) -> Result<bool, RigError> {
-        self.raw.write(b"\r\x03").await?;
-        sleep(Duration::from_millis(30)).await;
+    /// Returns to the prompt after a damaged command, if that can be done without stopping what runs.
+    pub async fn recover(&mut self, wait: Duration) -> Result<(), RigError> {
+        for _ in 0..2 {
+            if self.knock(wait, false).await? {
+                return Ok(());
+            }
+        }
+        self.raw.take();
+        self.interrupt().await
+    }
+
+    /// What follows a damaged command may quote it, and so is kept out of the log.
+    async fn knock(&mut self, wait: Duration, logged: bool) -> Result<bool, RigError> {
         self.raw.write(b"\r\x01").await?;
         let Some(before) = self.raw.read_until(BANNER, wait).await else {
             return Ok(false);
         };
-        self.log(&before[..before.len() - BANNER.len()]);
+        if logged {
+            self.log(&before[..before.len() - BANNER.len()]);
+        }
         // That banner may be an old one. Only the answer to a new question shows that both ends are in step.
         let nonce = fastrand::u32(..);
         self.raw.write(format!("print({nonce},end='!')\x04").as_bytes()).await?;
@@ -59,8 +96,9 @@ impl<'r, 'd> Repl<'r, 'd> {
     }
 
     /// Keeps what the board said as it booted, or as its main.py was stopped, without the REPL's prompts.
-    fn log(&self, said: &[u8]) {
+    fn log(&mut self, said: &[u8]) {
         for line in String::from_utf8_lossy(said).lines() {
+            self.soft_reset |= line.contains("soft reboot");
             self.raw.log(line.trim_start_matches(['>', '\x04', ' ']).as_bytes());
         }
     }
@@ -74,16 +112,7 @@ impl<'r, 'd> Repl<'r, 'd> {
         Ok(if raised.is_empty() { Ok(printed) } else { Err(raised) })
     }
 
-    /// Runs code that is known to take up to `longer`.
-    pub async fn run_for(&mut self, code: &str, longer: Duration) -> Result<Outcome, RigError> {
-        self.patience += longer;
-        let outcome = self.run(code).await;
-        self.patience -= longer;
-        outcome
-    }
-
-    /// Starts code and leaves it running. Not by raw-paste: on the unix port, Ctrl-C would not reach it.
-    pub async fn start(&mut self, code: &str) -> Result<(), RigError> {
+    async fn start(&mut self, code: &str) -> Result<(), RigError> {
         for (index, piece) in code.as_bytes().chunks(PLAIN_PIECE).enumerate() {
             if index > 0 {
                 sleep(PLAIN_PAUSE).await;
@@ -115,8 +144,10 @@ impl<'r, 'd> Repl<'r, 'd> {
             return Ok(false);
         }
         let window = usize::from(u16::from_le_bytes(self.bytes().await?));
+        // The board has room for two windows. The bounds are for a size that arrived damaged.
+        self.capacity = (2 * window).saturating_sub(2).clamp(MIN_CAPACITY, MAX_CAPACITY);
         while !code.is_empty() {
-            let (piece, rest) = code.split_at(window.clamp(1, code.len()));
+            let (piece, rest) = code.split_at(window.clamp(1, code.len()).min(MAX_CAPACITY));
             self.raw.write(piece).await?;
             code = rest;
             if !code.is_empty() && self.bytes().await? != [WINDOW_GRANTED] {
@@ -134,13 +165,13 @@ impl<'r, 'd> Repl<'r, 'd> {
         bytes.and_then(|bytes| bytes.try_into().ok()).ok_or_else(silence)
     }
 
-    pub async fn text_until(&mut self, end: &[u8]) -> Result<String, RigError> {
+    async fn text_until(&mut self, end: &[u8]) -> Result<String, RigError> {
         let bytes = self.raw.read_until(end, self.patience).await.ok_or_else(silence)?;
         Ok(String::from_utf8_lossy(bytes.strip_suffix(end).unwrap_or(&bytes)).trim().to_owned())
     }
 }
 
-fn silence() -> RigError {
+pub fn silence() -> RigError {
     RigError::new("the board's REPL stopped answering")
         .cure("check the cable, and that no other program reads the port; a slow board needs a longer `boot_timeout`")
 }
@@ -187,7 +218,7 @@ mod tests {
         let sink = Sink::new(Arc::default());
         let mut board = Scripted(script.iter().copied().collect(), sink.clone());
         let mut raw = Raw::new(&mut board, &sink);
-        let mut repl = Repl { raw: &mut raw, patience: Duration::from_secs(5), can_paste: true };
+        let mut repl = Repl::new(&mut raw, Duration::from_secs(5));
         assert_eq!(repl.run("1+1").await.unwrap(), outcome.map(String::from).map_err(String::from));
     }
 }

@@ -98,3 +98,20 @@ fn a_damaged_command_is_not_run(#[values(c, cpython, micropython)] agent: fn(&Te
     );
     assert_eq!((last.seq, last.text("kind").unwrap().as_str()), (7, "unsupported"));
 }
+
+#[rstest]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn numbered_lines_are_repeated_and_commands_taken_only_in_order(
+    #[values(c, cpython, micropython)] agent: fn(&TempDir) -> Command,
+) {
+    let sync = [("at", "77"), ("from", "41"), ("to", "43")].map(|(key, value)| (key.into(), value.into()));
+    let mut input =
+        command(1, "hello", "numbered", &"1".into()) + &command(2, "connect", "mqtt", &"3.1.1".into());
+    // More than the C agent keeps, and then one that leaves a number out.
+    input.extend((3..=23).chain([25]).map(|seq| command(seq, "publish", "payload", &seq.to_string().into())));
+    let lines = answers(agent, (input + &agent::encode(0, "sync", &sync).unwrap()).as_bytes());
+    let (numbered, [garbled, first, second, synced]) = lines.split_last_chunk().unwrap();
+    assert!(numbered.iter().map(|line| line.number("n").unwrap()).eq(0..44));
+    assert_eq!((garbled.verb.as_str(), first, second), ("garbled", &numbered[41], &numbered[42]));
+    assert!(synced.to_string().starts_with("synced at=77 last=23 next=44 oldest="), "{synced}");
+}

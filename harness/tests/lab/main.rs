@@ -7,6 +7,7 @@ mod bare_metal;
 mod bench;
 mod browser;
 mod captures;
+mod console;
 mod cortex_m;
 mod formats;
 mod installed;
