@@ -6,6 +6,7 @@ pub mod check;
 mod coverage;
 pub mod decode;
 pub mod diff;
+pub mod doctor;
 pub mod encode;
 pub mod init;
 pub mod list;

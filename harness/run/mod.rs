@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::board_scheduler::BoardScheduler;
 pub use self::broker::{BrokerSubject, Target, reference_options};
 pub use self::broker_scheduler::BrokerScheduler;
-pub use self::checkup::Checkup;
+pub use self::checkup::{Checkup, Trial};
 pub use self::device_network::DeviceNetwork;
 pub use self::select::{Selected, Selection};
 pub use self::worker::BoardWorker;

@@ -103,7 +103,7 @@ pub async fn hard_reset(raw: &mut Raw<'_>) -> Result<(), RigError> {
         }
         raw.write(b"import machine;machine.reset()\x04").await?;
         // A command that arrived damaged gets no `OK`, or the prompt again.
-        let taken = raw.hears(RESET_SHOWS).await && raw.read_until(b"\x04", RESET_SHOWS).await.is_none();
+        let taken = raw.hears(RESET_SHOWS).await && raw.read_until(b"\x04>", RESET_SHOWS).await.is_none();
         if taken || raw.losses() != losses {
             return Ok(());
         }
