@@ -181,7 +181,7 @@ impl fmt::Display for UnsupportedTls {
         write!(f, "the harness has no {what} in common with the device, which offers ")?;
         match names.len() {
             0 => f.write_str("none by name")?,
-            ..=MAX_NAMED => f.write_str(&names.join(", "))?,
+            1..=MAX_NAMED => f.write_str(&names.join(", "))?,
             count => write!(f, "{} and {} more", names[..MAX_NAMED].join(", "), count - MAX_NAMED)?,
         }
         match self.other_key_type().filter(|_| matches!(self.lack, Lack::Suite | Lack::SignatureScheme)) {
