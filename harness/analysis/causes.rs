@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::faults::faults;
 use super::waiver::waiver_for;
-use crate::model::{CaseResult, Finding, Happening, Judge, Report, Verdict};
+use crate::model::{CaseResult, Finding, Happening, Judge, Report, StepText, Symptom, Verdict};
 use crate::spec::{Role, Rule, catalogue};
 use crate::wire::{self, Kind, Version};
 
@@ -25,6 +25,7 @@ pub struct Cause {
     pub rules: Vec<(Rule, Option<&'static str>)>,
     pub title: String,
     pub source: Option<String>,
+    pub step: Option<StepText>,
     pub expected: String,
     pub seen: String,
     pub excerpt: Option<Excerpt>,
@@ -58,7 +59,8 @@ impl Cause {
         let summary = |rule: &Rule| Some(catalogue::find(case.mqtt, rule.statement_id()?)?.summary.as_str());
         Self {
             verdict: finding.verdict,
-            symptom: finding.symptom.clone(),
+            symptom: finding.symptom.to_string(),
+            step: finding.step.clone(),
             rules: finding.rules.iter().map(|rule| (rule.clone(), summary(rule))).collect(),
             source: finding.source.as_ref().or(case.source.as_ref()).map(ToString::to_string),
             expected: finding.expected.clone(),
@@ -92,6 +94,7 @@ impl Cause {
             subject: case.subject.clone(),
             mqtt: case.mqtt,
             symptom: symptom.to_owned(),
+            step: None,
             rules: Vec::new(),
             title: case.title.clone(),
             source: case.source.as_ref().map(ToString::to_string),
@@ -153,7 +156,7 @@ impl Excerpt {
 struct Key<'a> {
     subject: &'a str,
     verdict: Verdict,
-    symptom: &'a str,
+    symptom: &'a Symptom,
     rules: Option<(Version, &'a [Rule])>,
     waiver: Option<&'a str>,
 }

@@ -18,6 +18,7 @@ pub fn abridge(report: &mut Report) {
         }
         let is_traffic = |what: &Happening| what.text().is_none();
         for finding in &mut case.findings {
+            finding.step = None;
             finding.expected.clear();
             finding.seen.clear();
             finding

@@ -164,7 +164,8 @@ impl Redactor {
         case.reason.iter_mut().for_each(hide);
         for finding in &mut case.findings {
             [&mut finding.expected, &mut finding.seen].into_iter().for_each(hide);
-            self.known.hide(&mut finding.symptom);
+            finding.step.iter_mut().for_each(|step| hide(&mut step.text));
+            finding.symptom.free_text_mut().into_iter().for_each(|text| self.known.hide(text));
         }
     }
 }

@@ -28,7 +28,7 @@ fn names(waiver: &Waiver, case: &CaseResult) -> bool {
 }
 
 fn covers(waiver: &Waiver, case: &CaseResult, finding: &Finding) -> bool {
-    finding.symptom.split_whitespace().eq(waiver.symptom.split_whitespace())
+    finding.symptom.is_called(&waiver.symptom)
         && (waiver.rules.is_empty() || finding.rules.iter().all(|rule| waiver.rules.contains(rule)))
         && names(waiver, case)
 }
@@ -70,14 +70,14 @@ pub fn generate(report: &Report, reason: &str, expires: Option<Date>) -> Vec<Wai
     for case in &report.cases {
         for finding in blocking(case).filter(|finding| waiver_for(report, case, finding).is_none()) {
             let subject = report.has_rivals().then_some(&case.subject);
-            let cases = groups.entry((finding.symptom.trim(), &finding.rules, subject)).or_default();
+            let cases = groups.entry((&finding.symptom, &finding.rules, subject)).or_default();
             if cases.last() != Some(&case.id) {
                 cases.push(case.id.clone());
             }
         }
     }
     let waivers = groups.into_iter().map(|((symptom, rules, subject), cases)| Waiver {
-        symptom: symptom.to_owned(),
+        symptom: symptom.to_string().trim().to_owned(),
         rules: rules.clone(),
         subject: subject.cloned(),
         reason: reason.to_owned(),

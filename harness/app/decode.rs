@@ -121,7 +121,7 @@ fn violations(frame: &Bytes, version: Version) -> Vec<Violation> {
     let [of_client, of_server] =
         [Side::Client, Side::Server].map(|side| monitor::lone_packet(frame, version, side));
     let common = of_client.into_iter().filter_map(|violation| {
-        let twin = of_server.iter().find(|twin| twin.symptom == violation.symptom)?;
+        let twin = of_server.iter().find(|twin| twin.check == violation.check)?;
         Some(Violation {
             rules: violation.rules.iter().chain(&twin.rules).unique().cloned().collect(),
             ..violation

@@ -6,8 +6,9 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use futures_util::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::sync::Notify;
 use tokio::time::{sleep, sleep_until, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -15,7 +16,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::connection::{CONNECT_TIMEOUT, ConnectionId};
 use super::core::{Core, Transmit};
 use super::options::Options;
-use crate::link::{self, Acceptor};
+use crate::link::memory::{self, MemoryDialler};
+use crate::link::{self, Acceptor, Transport};
 
 /// How long a closed connection has to take its last bytes. Dropping it sooner could turn them into a reset.
 const LINGER: Duration = Duration::from_secs(5);
@@ -57,14 +59,18 @@ impl Broker {
 
     /// Needs a tokio runtime, as `listen` does.
     pub fn start_on(options: Options, address: SocketAddr) -> io::Result<Self> {
-        let state = State { core: Core::new(options, Instant::now()), signals: HashMap::new(), alarm: None };
+        let mut broker = Self::without_listener(options);
+        broker.address = broker.listen(address, Acceptor::default())?;
+        Ok(broker)
+    }
+
+    pub fn without_listener(options: Options) -> Self {
+        let state = State { core: Core::new(options, now()), signals: HashMap::new(), alarm: None };
         let stop = CancellationToken::new();
         let shared =
             Arc::new(Shared { state: state.into(), earlier_deadline: Notify::new(), stop: stop.clone() });
         shared.spawn(shared.clone().keep_time());
-        let mut broker = Self { shared, address, _stop: stop.drop_guard() };
-        broker.address = broker.listen(address, Acceptor::default())?;
-        Ok(broker)
+        Self { shared, address: (Ipv4Addr::LOCALHOST, 0).into(), _stop: stop.drop_guard() }
     }
 
     /// Where it serves plain TCP.
@@ -79,6 +85,22 @@ impl Broker {
         self.shared.spawn(self.shared.clone().accept(listener, acceptor));
         Ok(address)
     }
+
+    /// Adds a listener with no socket, and gives the way to it.
+    pub fn listen_in_memory(&self, websocket: bool) -> MemoryDialler {
+        let ((dialler, mut listener), shared) = (memory::pair(websocket), self.shared.clone());
+        self.shared.spawn(async move {
+            while let Some(opening) = listener.accept().await {
+                shared.spawn(shared.clone().serve(Box::pin(opening)));
+            }
+        });
+        dialler
+    }
+}
+
+/// By the runtime's clock, which a test can pause.
+fn now() -> Instant {
+    tokio::time::Instant::now().into_std()
 }
 
 impl Shared {
@@ -89,7 +111,7 @@ impl Shared {
     /// Works on the core, then wakes each task for which that left something to do.
     fn with<T>(&self, work: impl FnOnce(&mut State, Instant) -> T) -> T {
         let state = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        let outcome = work(state, Instant::now());
+        let outcome = work(state, now());
         while let Some(id) = state.core.poll_ready() {
             let Some(signals) = state.signals.get(&id) else { continue };
             signals.output.notify_one();
@@ -116,9 +138,10 @@ impl Shared {
             match alarm {
                 None => self.earlier_deadline.notified().await,
                 Some(alarm) => tokio::select! {
-                    () = self.earlier_deadline.notified() => {}
-                    () = sleep_until(alarm.into()) => {}
-                },
+                biased;
+                                    () = self.earlier_deadline.notified() => {}
+                                    () = sleep_until(alarm.into()) => {}
+                                },
             }
         }
     }
@@ -126,15 +149,15 @@ impl Shared {
     async fn accept(self: Arc<Self>, listener: TcpListener, acceptor: Acceptor) {
         loop {
             match listener.accept().await {
-                Ok((tcp, _)) => self.spawn(self.clone().serve(tcp, acceptor.clone())),
+                Ok((tcp, _)) => self.spawn(self.clone().serve(Box::pin(acceptor.clone().accept(tcp)))),
                 Err(_) => sleep(ACCEPT_PAUSE).await,
             }
         }
     }
 
-    async fn serve(self: Arc<Self>, tcp: TcpStream, acceptor: Acceptor) {
-        // Boxed, so that a connection does not carry the handshake's state for life.
-        let Ok(Ok(transport)) = timeout(CONNECT_TIMEOUT, Box::pin(acceptor.accept(tcp))).await else {
+    /// The handshake is boxed, so that a connection does not carry its state for life.
+    async fn serve(self: Arc<Self>, opening: BoxFuture<'static, io::Result<Transport>>) {
+        let Ok(Ok(transport)) = timeout(CONNECT_TIMEOUT, opening).await else {
             return;
         };
         let signals = Arc::new(Signals::default());
@@ -145,15 +168,17 @@ impl Shared {
         });
         let (reader, writer) = tokio::io::split(transport.stream);
         // A failed write does not stop the reading: a DISCONNECT may still be among the unread bytes.
-        let exchange = async { tokio::join!(self.read(id, reader), self.write(id, writer, &signals.output)) };
+        let exchange =
+            async { tokio::join!(biased; self.read(id, reader), self.write(id, writer, &signals.output)) };
         let linger = async {
             signals.closed.notified().await;
             sleep(LINGER).await;
         };
         tokio::select! {
-            _ = exchange => {}
-            () = linger => {}
-        }
+        biased;
+                    _ = exchange => {}
+                    () = linger => {}
+                }
         self.with(|state, now| {
             state.signals.remove(&id);
             state.core.handle_drop(now, id);

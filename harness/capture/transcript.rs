@@ -6,7 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use crate::model::{
-    CaseResult, Closing, Connection, Event, Evidence, Finding, Frame, Happening, Judge, Normalise, Verdict,
+    CaseResult, Closing, Connection, Event, Evidence, Finding, Frame, Happening, Judge, Normalise, Symptom,
+    Verdict,
 };
 use crate::spec::monitor::{Monitor, Violation};
 use crate::spec::{Level, Role};
@@ -197,7 +198,8 @@ impl Transcript {
                 rules: violation.rules,
                 judge: Judge::Monitor,
                 source: None,
-                symptom: violation.symptom.into(),
+                step: None,
+                symptom: Symptom::Monitor { check: violation.check },
                 expected: violation.expected.into(),
                 seen: violation.seen,
                 evidence: Some(Evidence { event: self.timeline.len() - 1, bytes: violation.bytes }),

@@ -44,7 +44,7 @@ impl LiveView {
 }
 
 pub fn violation_lines(violation: &Violation, indent: usize) -> String {
-    let Violation { rules, symptom, expected, seen, .. } = violation;
+    let Violation { rules, check: symptom, expected, seen, .. } = violation;
     let (word, colour) =
         if violation.level == Level::Must { ("fail", AnsiColor::Red) } else { ("warn", AnsiColor::Yellow) };
     let (style, margin, rules) = (colour.on_default().bold(), " ".repeat(indent), rules.iter().join(", "));

@@ -9,7 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::plant::Plant;
 use crate::error::{Error, RigError};
-use crate::exec::Timing;
+use crate::exec::{Conditions, Timing};
 use crate::link::relay::Filter;
 use crate::model::{CaseResult, Verdict};
 use crate::rig::DeviceSpec;
@@ -37,7 +37,7 @@ pub struct Bench {
 impl Bench {
     pub async fn open() -> Result<Self, Error> {
         // Through a relay each connection takes four file descriptors, and the usual soft limit is 1,024.
-        let _ = rlimit::increase_nofile_limit(65_536);
+        crate::os::raise_open_file_limit(65_536);
         let broker = Arc::new(BrokerSubject::reference().await?);
         let stalls = Arc::<AtomicU64>::default();
         Ok(Self {
@@ -76,7 +76,7 @@ impl Bench {
     async fn play(&self, case: &Case, filter: Option<Box<dyn Filter>>) -> Result<CaseResult, Error> {
         let turn = self.turns.clone().acquire_owned().await.ok();
         if case.scenario.subject == Role::Broker {
-            return Ok(self.broker.play(case, Timing::default(), filter, turn).await);
+            return Ok(self.broker.play(case, Conditions::live(Timing::default()), filter, turn).await);
         }
         let network = DeviceNetwork::new(DeviceSpec::from_address("virtual:camera")?, self.broker.clone());
         let mut camera = BoardWorker::open(network.into()).await?;

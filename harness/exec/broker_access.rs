@@ -1,16 +1,17 @@
 //! The way to a broker: its addresses and login, what it says it can do, and clearing up on it.
 
-use std::collections::BTreeSet;
 use std::io;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::sync::Semaphore;
 
+use super::connections::Leftovers;
 use super::control_client::ControlClient;
+use super::stop::{StepResult, Stop};
 use crate::error::RigError;
-use crate::link::Endpoint;
+use crate::link::Dialler;
 use crate::scenario::{Draft, Facts};
 use crate::wire::{Kind, Packet, Value, Version, reason};
 
@@ -32,23 +33,52 @@ impl Login {
 }
 
 pub struct BrokerAccess {
-    pub endpoint: Arc<Endpoint>,
-    pub websocket: Option<Arc<Endpoint>>,
+    pub dialler: Arc<dyn Dialler>,
+    websocket: Option<Arc<dyn Dialler>>,
     pub login: Option<Login>,
-    pub gate: Arc<Semaphore>,
-    pub patience: Duration,
+    pub(super) gate: Arc<Semaphore>,
+    patience: Duration,
+    /// Makes the client ids of the harness's own connections.
+    random: Mutex<fastrand::Rng>,
+}
+
+/// How one case reaches the broker.
+pub struct BrokerRoute<'a> {
+    pub access: &'a BrokerAccess,
+    /// Where clients dial instead, plain and by WebSocket, when a relay stands before the broker.
+    pub detour: Option<[Arc<dyn Dialler>; 2]>,
+}
+
+impl BrokerRoute<'_> {
+    pub(super) fn dialler(&self, websocket: bool) -> StepResult<Arc<dyn Dialler>> {
+        match (&self.detour, websocket) {
+            (Some(detour), _) => Ok(detour[usize::from(websocket)].clone()),
+            (None, false) => Ok(self.access.dialler.clone()),
+            (None, true) => self.access.websocket.clone().ok_or_else(|| Stop::needs("websocket")),
+        }
+    }
 }
 
 impl BrokerAccess {
     pub fn new(
-        endpoint: Endpoint,
-        websocket: Option<Endpoint>,
+        dialler: Arc<dyn Dialler>,
+        websocket: Option<Arc<dyn Dialler>>,
         login: Option<Login>,
         patience: Duration,
+        seed: u64,
     ) -> Self {
-        let endpoint = Arc::new(endpoint);
-        let websocket = websocket.map(Arc::new).or_else(|| endpoint.is_websocket().then(|| endpoint.clone()));
-        Self { endpoint, websocket, login, gate: Arc::new(Semaphore::new(DIALS_AT_ONCE)), patience }
+        let websocket = websocket.or_else(|| dialler.is_websocket().then(|| dialler.clone()));
+        let (gate, random) = (Arc::new(Semaphore::new(DIALS_AT_ONCE)), fastrand::Rng::with_seed(seed).into());
+        Self { dialler, websocket, login, gate, patience, random }
+    }
+
+    pub fn route(&self) -> BrokerRoute<'_> {
+        BrokerRoute { access: self, detour: None }
+    }
+
+    fn new_client_id(&self) -> Bytes {
+        format!("mqtthil{:012x}", self.random.lock().unwrap_or_else(PoisonError::into_inner).u64(..1 << 48))
+            .into()
     }
 
     /// With a clean session. Returns the CONNACK too, which may refuse.
@@ -58,15 +88,14 @@ impl BrokerAccess {
         client_id: Option<Bytes>,
         login: Option<&Login>,
     ) -> io::Result<(ControlClient, Packet)> {
-        let client_id =
-            client_id.unwrap_or_else(|| format!("mqtthil{:012x}", fastrand::u64(..1 << 48)).into());
+        let client_id = client_id.unwrap_or_else(|| self.new_client_id());
         let draft = Draft::plain(Kind::Connect).with("client_id", client_id);
         let connect = login
             .map_or(draft.clone(), |login| login.add_to(draft))
             .build(version)
             .map_err(io::Error::other)?;
         let _place = self.gate.acquire().await;
-        let mut client = ControlClient::dial(&self.endpoint, version, self.patience).await?;
+        let mut client = ControlClient::dial(&*self.dialler, version, self.patience).await?;
         let connack = client.ask(&connect, Kind::Connack).await?;
         Ok((client, connack))
     }
@@ -105,7 +134,7 @@ impl BrokerAccess {
         let Some(&version) = versions.first() else {
             let cure = "check the URL, that the broker runs, the login (--user, MQTT_HIL_PASSWORD) and, for TLS, --ca";
             return Err(
-                RigError::new(format!("no MQTT connection to {}: {refusal}", self.endpoint.url())).cure(cure)
+                RigError::new(format!("no MQTT connection to {}: {refusal}", self.dialler.url())).cure(cure)
             );
         };
         let number = |name: &str| announced.member(name).as_int();
@@ -139,7 +168,7 @@ impl BrokerAccess {
     }
 
     /// Ends the sessions first, since that can publish a retained will. What cannot be cleared was never stored.
-    pub async fn clear(&self, version: Version, sessions: BTreeSet<Bytes>, retained: BTreeSet<Bytes>) {
+    pub(super) async fn clear(&self, version: Version, Leftovers { sessions, retained }: Leftovers) {
         let well_formed = |text: &Bytes| {
             !text.is_empty() && str::from_utf8(text).is_ok_and(|text| !text.contains(char::is_control))
         };

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::time::timeout;
 
-use crate::link::{Endpoint, Stream};
+use crate::link::{Dialler, Stream};
 use crate::wire::{self, Framer, Kind, Packet, Version};
 
 pub struct ControlClient {
@@ -17,8 +17,8 @@ pub struct ControlClient {
 }
 
 impl ControlClient {
-    pub async fn dial(endpoint: &Endpoint, version: Version, patience: Duration) -> io::Result<Self> {
-        let transport = timeout(patience, endpoint.dial()).await??;
+    pub async fn dial(dialler: &dyn Dialler, version: Version, patience: Duration) -> io::Result<Self> {
+        let transport = timeout(patience, dialler.dial()).await??;
         Ok(Self { stream: transport.stream, framer: Framer::new(1 << 20), version, patience })
     }
 

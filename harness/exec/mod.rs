@@ -1,191 +1,149 @@
-//! Plays one case. All its connections, and its device, feed one loop, so one timeline orders everything.
+//! Plays one case. It is handed its clock, its seed and its way to dial, and reads no other.
 
 /// Evaluates a part of a step to which the step's own timers, splitting and `answer` do not apply.
 macro_rules! patiently {
-    ($stage:ident, $part:expr) => {{
-        let options = std::mem::take(&mut $stage.current.options);
-        let origin = std::mem::replace(&mut $stage.current.origin, std::time::Instant::now());
+    ($run:ident, $part:expr) => {{
+        let own = $run.step.set_aside();
         let outcome = $part;
-        ($stage.current.options, $stage.current.origin) = (options, origin);
+        $run.step.restore(own);
         outcome
     }};
 }
 
-mod answer;
-mod arguments;
+mod agent_log;
+mod agent_words;
 mod broker_access;
-mod client;
+mod clock;
+mod connections;
 mod control_client;
-mod drive;
-mod expect;
-mod facing;
-mod fair;
-mod hear;
-mod marker;
-mod outcome;
-mod peer;
-mod period;
-mod pump;
-mod record;
-mod reject;
-mod send;
+mod current_step;
+mod device_session;
+mod ledger;
+mod limits;
+mod namespace;
+mod runner;
 mod steps;
+mod stop;
 mod teardown;
+#[cfg(test)]
+mod tests;
+mod timeline;
 mod timing;
+mod verbs;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
-use tokio_util::task::AbortOnDropHandle;
+use itertools::Itertools;
+use tokio::sync::OwnedSemaphorePermit;
 
-pub use self::broker_access::{BrokerAccess, Login};
+pub use self::broker_access::{BrokerAccess, BrokerRoute, Login};
+pub use self::clock::Clock;
 pub use self::control_client::ControlClient;
-pub use self::drive::AttachedDevice;
-use self::drive::Driven;
-pub use self::outcome::void;
-use self::outcome::{Observed, Stop};
-use self::peer::Peer;
-use self::record::Record;
-use self::steps::Current;
-use self::teardown::Litter;
+pub use self::device_session::AttachedDevice;
+use self::limits::SubjectLimits;
+use self::namespace::Namespace;
+use self::runner::CaseRunner;
 pub use self::timing::Timing;
-use crate::link::{Arrival, Endpoint};
-use crate::model::{CaseResult, Verdict};
-use crate::scenario::{Case, Facts, NS_LENGTH, Scope};
-use crate::spec::Rule;
+use crate::model::{CaseResult, Normalise, Verdict};
+use crate::scenario::{Case, Facts};
 use crate::wire::Value;
 
-/// What a case is played against.
-pub struct Setting<'a> {
+/// With a paused clock and a way to dial that stays in memory, the same conditions give the same bytes.
+#[derive(Clone, Copy)]
+pub struct Conditions {
+    pub timing: Timing,
+    pub clock: Clock,
+    /// All that is random in the case follows from it.
+    pub seed: u64,
+}
+
+impl Conditions {
+    pub fn live(timing: Timing) -> Self {
+        Self { timing, clock: Clock::system(), seed: fastrand::u64(..) }
+    }
+}
+
+/// What a case is played against, and with.
+pub struct CaseContext<'a> {
     pub subject: &'a str,
     pub facts: Arc<Facts>,
-    pub timing: Timing,
-    /// The subject or, for a tap, the broker behind the device.
-    pub broker: Option<&'a BrokerAccess>,
-    /// Where clients dial instead, plain and by WebSocket, when a relay stands before the broker.
-    pub detour: Option<[Arc<Endpoint>; 2]>,
-    pub seat: Option<AttachedDevice<'a>>,
+    pub conditions: Conditions,
+    /// To the subject or, for a tap, to the broker behind the device.
+    pub broker: Option<BrokerRoute<'a>>,
+    pub device: Option<AttachedDevice<'a>>,
     /// A place among the cases that are at work. It is given up when the case begins to wait for time to pass.
     pub turn: Option<OwnedSemaphorePermit>,
 }
 
-struct Stage<'a> {
-    case: &'a Case,
-    ns: String,
-    scope: Scope,
-    facts: Arc<Facts>,
-    /// The capabilities whose absence the case is about.
-    lacks: Vec<String>,
-    timing: Timing,
-    broker: Option<&'a BrokerAccess>,
-    detour: Option<[Arc<Endpoint>; 2]>,
-    turn: Option<OwnedSemaphorePermit>,
-    /// Holds a place among the connections that the broker has yet to accept.
-    dialling: Option<AbortOnDropHandle<()>>,
-    driven: Option<Driven<'a>>,
-    record: Record,
-    current: Current,
-    /// The time of each saved step, and its place in the timeline.
-    marks: HashMap<String, (Instant, Option<usize>)>,
-    /// What a step saw in place of what it expected, which it saves if that is only worth a warning.
-    last_taken: Option<Observed>,
-    /// By link id.
-    peers: Vec<Peer>,
-    /// Each actor's present connection.
-    actors: HashMap<String, usize>,
-    sender: mpsc::Sender<Arrival>,
-    arrivals: mpsc::Receiver<Arrival>,
-    /// Set by the loop when something ends the case, whatever step is running.
-    halt: Option<Stop>,
-    /// The subject has kept a good connection open and working, so a close from it means something.
-    shown_alive: bool,
-    /// Rules that have passed on a close, and so depend on that.
-    on_credit: Vec<Rule>,
-    /// Extra waiting time, earned by large transfers.
-    allowance: Duration,
-    /// The size of the longest write to the subject.
-    largest_sent: usize,
-    markers: usize,
-    litter: Litter,
-}
-
-fn new_ns() -> String {
-    let mut random = fastrand::Rng::new();
-    // No `x`, which pads long values, and a letter first, so that it never reads as a number.
-    let pick =
-        |alphabet: &[u8], random: &mut fastrand::Rng| char::from(alphabet[random.usize(..alphabet.len())]);
-    let rest = (1..NS_LENGTH).map(|_| pick(b"abcdefghijklmnopqrstuvwyz0123456789", &mut random));
-    std::iter::once('h').chain(rest).collect()
-}
-
-pub async fn play(case: &Case, setting: Setting<'_>) -> CaseResult {
-    let Setting { subject, mut facts, timing, broker, detour, seat, turn } = setting;
-    let ns = new_ns();
-    if seat.as_ref().is_some_and(|seat| seat.device.hello().is_some())
+pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
+    let (subject, ns, mut facts) =
+        (context.subject, Namespace::new(context.conditions.seed), context.facts.clone());
+    if context.device.as_ref().is_some_and(|attached| attached.device.hello().is_some())
         && let Value::Map(device) = &mut Arc::make_mut(&mut facts).device
     {
         device.insert("topic".into(), Value::text(format!("{ns}/in")));
     }
+    let started = context.conditions.clock.date();
+    let skipped =
+        |reason: String| CaseResult { started, ..unplayed(case, subject, Verdict::Skipped, reason) };
     let scope = case
-        .scope(&ns, facts.clone())
+        .scope(ns.name(), facts.clone())
         .and_then(|scope| Ok((case.needs(&scope)?, case.lacks(&scope)?, case.masks(&scope)?, scope)));
     let (needs, lacks, masks, scope) = match scope {
         Ok(parts) => parts,
         // Its values rest on facts that this subject does not have.
-        Err(error) => return unplayed(case, subject, Verdict::Skipped, error.message),
+        Err(error) => return skipped(error.message),
     };
     let missing: BTreeSet<&str> = needs.iter().map(String::as_str).filter(|need| !facts.has(need)).collect();
     if !missing.is_empty() {
-        return unplayed(
-            case,
-            subject,
-            Verdict::Skipped,
-            format!("needs {}", Vec::from_iter(missing).join(", ")),
-        );
+        return skipped(format!("needs {}", missing.iter().format(", ")));
     }
     if let Some(present) = lacks.iter().find(|capability| facts.has(capability)) {
-        return unplayed(case, subject, Verdict::Skipped, format!("is for a subject without {present}"));
+        return skipped(format!("is for a subject without {present}"));
     }
-    let (sender, arrivals) = mpsc::channel(32);
-    let mut stage = Stage {
-        case,
-        ns,
-        scope,
-        facts,
-        lacks,
-        timing,
-        broker,
-        detour,
-        turn,
-        dialling: None,
-        driven: seat.map(Driven::new),
-        record: Record::new(),
-        current: Current::before_any(case),
-        marks: HashMap::new(),
-        last_taken: None,
-        peers: Vec::new(),
-        actors: HashMap::new(),
-        sender,
-        arrivals,
-        halt: None,
-        shown_alive: false,
-        on_credit: Vec::new(),
-        allowance: Duration::ZERO,
-        largest_sent: 0,
-        markers: 0,
-        litter: Litter::default(),
-    };
-    let stop = stage.run_steps(&case.scenario.steps).await.err();
-    let stop = stage.tear_down(stop).await;
-    let mut result = stage.conclude(subject, stop);
-    result.normalise.masks = masks;
+    let mut result = blank_result(case, subject);
+    (result.normalise.ns, result.normalise.masks) = (ns.to_string(), masks);
+    let mut runner = CaseRunner::new(case, context, ns, scope, SubjectLimits::new(facts, lacks));
+    let stop = steps::run(&mut runner, &case.scenario.steps).await.err();
+    let stop = teardown::tear_down(&mut runner, stop).await;
+    runner.conclude(stop, &mut result);
     result
 }
 
 /// The result of a case that was never begun.
 pub fn unplayed(case: &Case, subject: &str, verdict: Verdict, reason: impl Into<String>) -> CaseResult {
     let cites = case.rehearse(None).map(|outline| outline.cites()).unwrap_or_default();
-    CaseResult { verdict, reason: Some(reason.into()), cites, ..Record::new().into_result(case, subject, "") }
+    let started = Clock::system().date();
+    CaseResult { verdict, reason: Some(reason.into()), cites, started, ..blank_result(case, subject) }
+}
+
+fn blank_result(case: &Case, subject: &str) -> CaseResult {
+    let scenario = &case.scenario;
+    CaseResult {
+        id: case.id.clone(),
+        verdict: Verdict::Pass,
+        scenario: scenario.id.clone(),
+        title: case.title().unwrap_or_else(|_| scenario.id.clone()),
+        source: Some(scenario.at.clone()),
+        subject: subject.to_owned(),
+        role: scenario.subject,
+        mqtt: case.version,
+        tags: scenario.tags.clone(),
+        reason: None,
+        board: None,
+        started: jiff::Timestamp::UNIX_EPOCH,
+        duration_ms: 0,
+        cites: Vec::new(),
+        passed: Vec::new(),
+        monitored: Vec::new(),
+        findings: Vec::new(),
+        measurements: Default::default(),
+        attempts: Vec::new(),
+        flaky: false,
+        waived: false,
+        normalise: Normalise { racy: scenario.racy, ..Normalise::default() },
+        connections: Vec::new(),
+        timeline: Vec::new(),
+    }
 }

@@ -33,6 +33,10 @@ impl Timing {
         self.scaled(self.patience)
     }
 
+    pub fn dial_limit(&self) -> Duration {
+        self.patience() * 2
+    }
+
     /// `own` is a step's.
     pub fn grace(&self, subject: Role, own: Option<Duration>) -> Duration {
         let usual = if subject == Role::Broker { BROKER_GRACE } else { DEVICE_GRACE };

@@ -2,12 +2,12 @@
 
 use std::io;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::{BufMut, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::sync::{mpsc, watch};
-use tokio::time::{sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::endpoint::{Handshake, Transport};
 use super::socket::Controls;
@@ -90,6 +90,7 @@ impl Link {
             };
             tokio::pin!(overdue);
             let transport = tokio::select! {
+                biased;
                 opened = opening => match opened {
                     Ok(transport) => transport,
                     Err(error) => return outlet.send(Signal::Failed(error)).await,
@@ -183,7 +184,7 @@ async fn write(
         match command {
             Command::Write(bytes) => drop(writer.write_all(&bytes).await.and(writer.flush().await)),
             Command::TextFrames(text) => controls.text_frames.store(text, Ordering::Relaxed),
-            Command::Until(then) => sleep_until(then.into()).await,
+            Command::Until(then) => sleep_until(then).await,
             Command::Pause(period) => sleep(period).await,
             Command::Flush => outlet.send(Signal::Done).await,
             Command::Shutdown => drop(writer.shutdown().await),

@@ -3,9 +3,11 @@
 pub mod certs;
 mod connection;
 pub mod credentials;
+mod dialler;
 pub mod dns;
 mod endpoint;
 pub mod listener;
+pub mod memory;
 pub mod relay;
 pub mod sntp;
 mod socket;
@@ -17,6 +19,7 @@ mod tls_offer;
 pub mod websocket;
 
 pub use connection::{Arrival, Link, MAX_FRAME, Pace, Signal};
+pub use dialler::Dialler;
 pub use endpoint::{Acceptor, Endpoint, Handshake, Stream, Transport};
 pub use socket::{bind, bind_narrow};
 pub use tls_offer::{Lack, TlsOffer, UnsupportedTls};

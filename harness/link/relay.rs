@@ -5,15 +5,17 @@ use std::collections::{BinaryHeap, HashMap};
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::{Arrival, Link, Signal};
-use super::endpoint::{Acceptor, Endpoint};
+use super::dialler::Dialler;
+use super::endpoint::Acceptor;
 use super::socket::bind;
 use super::websocket::Quirks;
 use crate::model::Closing;
@@ -84,12 +86,16 @@ pub struct Relay {
 
 impl Relay {
     /// Takes plain TCP at `listen`, and WebSocket on a free loopback port.
-    pub fn start(listen: SocketAddr, upstream: Endpoint, filter: Box<dyn Filter>) -> io::Result<Self> {
+    pub fn start(
+        listen: SocketAddr,
+        upstream: impl Dialler + 'static,
+        filter: Box<dyn Filter>,
+    ) -> io::Result<Self> {
         let listeners = [bind(listen)?, bind((Ipv4Addr::LOCALHOST, 0).into())?];
         let (address, websocket_address) = (listeners[0].local_addr()?, listeners[1].local_addr()?);
         let (sender, arrivals) = mpsc::channel(64);
         let state = State {
-            upstream: upstream.into(),
+            upstream: Arc::new(upstream),
             filter,
             sender,
             pairs: HashMap::new(),
@@ -124,7 +130,7 @@ struct End {
 }
 
 struct State {
-    upstream: Arc<Endpoint>,
+    upstream: Arc<dyn Dialler>,
     filter: Box<dyn Filter>,
     sender: mpsc::Sender<Arrival>,
     /// By `Side`. A link's id is twice its connection's, plus its side.
@@ -145,7 +151,7 @@ impl State {
                     self.open(tcp, Acceptor { websocket: Some(self.filter.websocket()), ..Acceptor::default() });
                 }
                 Some(arrival) = arrivals.recv() => self.arrive(arrival),
-                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now).into()), if due.is_some() => {
+                () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                     if let Some(action) = self.later.pop().and_then(|Reverse((_, key))| self.held.remove(&key)) {
                         self.act(action);
                     }

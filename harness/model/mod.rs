@@ -5,14 +5,17 @@ mod events;
 mod requirement;
 mod result;
 mod rule_result;
+mod symptom;
 pub mod text;
 mod timeline;
 mod waiver;
+mod wordings;
 
 pub use document::*;
 pub use events::{Events, RunEvent};
 pub use requirement::*;
 pub use result::*;
 pub use rule_result::*;
+pub use symptom::{Awaited, SetUp, Symptom};
 pub use timeline::*;
 pub use waiver::*;

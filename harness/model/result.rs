@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::symptom::Symptom;
 use super::timeline::{Connection, Event};
 use crate::error::Location;
 use crate::spec::{Role, Rule};
@@ -208,6 +209,22 @@ pub struct CaseResult {
     pub timeline: Vec<Event>,
 }
 
+impl CaseResult {
+    /// After a rig fault nothing that was seen can be held against the subject, or credited to it.
+    pub fn void(&mut self, reason: String) {
+        (self.verdict, self.reason) = (Verdict::Error, Some(reason));
+        (self.findings, self.passed, self.monitored) = Default::default();
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct StepText {
+    /// Where the step begins in the first line, in characters from 1.
+    pub column: u32,
+    /// Whole lines, with their indentation.
+    pub text: String,
+}
+
 /// A rule that was broken, or could not be judged.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
@@ -218,8 +235,11 @@ pub struct Finding {
     pub judge: Judge,
     /// The step, or the step that was running.
     pub source: Option<Location>,
-    /// The kind of fault in a few words, free of anything that varies between runs. Waivers are keyed by it.
-    pub symptom: String,
+    /// That step as it is written.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<StepText>,
+    #[serde(flatten)]
+    pub symptom: Symptom,
     pub expected: String,
     pub seen: String,
     pub evidence: Option<Evidence>,

@@ -9,7 +9,7 @@ use crate::spec::Rule;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a waiver with `symptom`, `reason` and `cases`")]
 pub struct Waiver {
-    /// As the report words it.
+    /// As a report of any release words it, or its `symptom_id`.
     #[serde(deserialize_with = "words")]
     pub symptom: String,
     /// If given, a failure of any other rule is not waived.

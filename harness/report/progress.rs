@@ -79,8 +79,8 @@ impl Progress {
         self.bar.set_message(printable(&case.id).into_owned());
 
         let worst = faults(case).find(|finding| finding.verdict == case.verdict);
-        let why = worst.map(|finding| &finding.symptom).or(case.reason.as_ref());
-        let why = why.and_then(|text| text.lines().next()).unwrap_or_default();
+        let why = worst.map(|finding| finding.symptom.to_string()).or(case.reason.clone());
+        let why = why.as_ref().and_then(|text| text.lines().next()).unwrap_or_default();
         let is_news =
             went_wrong && self.announced.len() < MOST_ANNOUNCED && self.announced.insert(why.to_owned());
         if is_news || self.verbosity == Verbosity::Verbose {

@@ -7,12 +7,10 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use crate::broker::{Broker, Options};
 use crate::error::{InputError, RigError};
-use crate::exec::Timing;
-use crate::exec::{self, Setting, unplayed};
-use crate::exec::{BrokerAccess, Login};
+use crate::exec::{self, BrokerAccess, BrokerRoute, CaseContext, Conditions, Login, Timing, unplayed};
 use crate::link::relay::{Filter, Relay};
 use crate::link::tls::ClientFiles;
-use crate::link::{Acceptor, Endpoint};
+use crate::link::{Acceptor, Dialler, Endpoint};
 use crate::model::{CaseResult, Subject, Verdict};
 use crate::rig::BrokerSpec;
 use crate::scenario::{Case, Facts};
@@ -27,7 +25,17 @@ pub struct BrokerSubject {
     pub(super) access: BrokerAccess,
     pub(super) versions: Vec<Version>,
     pub(super) facts: Arc<Facts>,
-    reference: Option<Broker>,
+    reference: Option<(Broker, Medium)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Medium {
+    Loopback,
+    Memory,
+}
+
+fn shared(endpoint: Endpoint) -> Arc<dyn Dialler> {
+    Arc::new(endpoint)
 }
 
 /// A broker's settings, checked, and not yet dialled.
@@ -67,10 +75,15 @@ impl Target {
 
 impl BrokerSubject {
     pub async fn reference() -> Result<Self, RigError> {
-        Self::reference_with(Options::default()).await
+        Self::reference_with(Options::default(), Medium::Loopback).await
     }
 
-    async fn reference_with(options: Options) -> Result<Self, RigError> {
+    /// The reference broker with no socket, for a runtime whose clock is paused.
+    pub async fn in_memory() -> Result<Self, RigError> {
+        Self::reference_with(Options::default(), Medium::Memory).await
+    }
+
+    async fn reference_with(options: Options, medium: Medium) -> Result<Self, RigError> {
         let cannot = |error| RigError::new(format!("cannot start the reference broker: {error}"));
         let login = options
             .users
@@ -80,19 +93,17 @@ impl BrokerSubject {
         let mut values = vec![("auth_method", Value::text("echo"))];
         values.extend(options.deny.first().map(|prefix| ("denied_topic", Value::text(prefix))));
         let refuses_all = options.redirect.is_some();
-        let broker = Broker::start(options).await.map_err(cannot)?;
-        let websocket = broker
-            .listen(
-                ANY_LOOPBACK_PORT,
-                Acceptor { websocket: Some(Default::default()), ..Acceptor::default() },
-            )
-            .map_err(cannot)?;
-        let access = BrokerAccess::new(
-            Endpoint::tcp(broker.address()),
-            Some(Endpoint::websocket(websocket)),
-            login,
-            Timing::default().patience * 4,
-        );
+        let broker = Broker::without_listener(options);
+        let listen = |websocket: bool| -> Result<Arc<dyn Dialler>, RigError> {
+            if medium == Medium::Memory {
+                return Ok(Arc::new(broker.listen_in_memory(websocket)));
+            }
+            let acceptor = Acceptor { websocket: websocket.then(Default::default), ..Acceptor::default() };
+            let address = broker.listen(ANY_LOOPBACK_PORT, acceptor).map_err(cannot)?;
+            Ok(Arc::new(if websocket { Endpoint::websocket(address) } else { Endpoint::tcp(address) }))
+        };
+        let access =
+            BrokerAccess::new(listen(false)?, Some(listen(true)?), login, Timing::default().patience * 4, 0);
         let (versions, mut facts) =
             if refuses_all { (Version::ALL.to_vec(), Facts::default()) } else { access.probe().await? };
         facts.capabilities.insert("reference".into());
@@ -102,7 +113,7 @@ impl BrokerSubject {
             access,
             versions,
             facts: facts.into(),
-            reference: Some(broker),
+            reference: Some((broker, medium)),
         })
     }
 
@@ -119,7 +130,13 @@ impl BrokerSubject {
             RigError::new(format!("cannot reach {}: {error}", endpoint.url()))
                 .cure("check the URL, and that the broker runs")
         })?;
-        let access = BrokerAccess::new(endpoint, websocket, login, timing.patience());
+        let access = BrokerAccess::new(
+            shared(endpoint),
+            websocket.map(shared),
+            login,
+            timing.patience(),
+            fastrand::u64(..),
+        );
         let (versions, mut facts) = access.probe().await?;
         facts.capabilities.extend(spec.capabilities);
         facts.add_values(
@@ -140,7 +157,7 @@ impl BrokerSubject {
     }
 
     pub fn subject(&self) -> Subject {
-        let address = if self.is_reference() { "in process" } else { self.access.endpoint.url() };
+        let address = if self.is_reference() { "in process" } else { self.access.dialler.url() };
         Subject {
             mqtt: self.versions.clone(),
             software: self.is_reference().then(|| format!("mqtt-hil {}", env!("CARGO_PKG_VERSION"))),
@@ -153,26 +170,24 @@ impl BrokerSubject {
     pub async fn play(
         &self,
         case: &Case,
-        timing: Timing,
+        conditions: Conditions,
         filter: Option<Box<dyn Filter>>,
         turn: Option<OwnedSemaphorePermit>,
     ) -> CaseResult {
         let attempt = async {
             let own = self.own_broker_for(case).await?;
             let subject = own.as_ref().unwrap_or(self);
-            let relay = filter
-                .map(|filter| Relay::start(ANY_LOOPBACK_PORT, (*subject.access.endpoint).clone(), filter));
+            let relay =
+                filter.map(|filter| Relay::start(ANY_LOOPBACK_PORT, subject.access.dialler.clone(), filter));
             let relay =
                 relay.transpose().map_err(|error| RigError::new(format!("cannot start a relay: {error}")))?;
             let detour = relay.as_ref().map(|relay| {
-                [Endpoint::tcp(relay.address()), Endpoint::websocket(relay.websocket_address())].map(Arc::new)
+                [Endpoint::tcp(relay.address()), Endpoint::websocket(relay.websocket_address())].map(shared)
             });
-            let (facts, broker) = (subject.facts.clone(), Some(&subject.access));
-            Ok(exec::play(
-                case,
-                Setting { subject: &self.name, facts, timing, broker, detour, seat: None, turn },
-            )
-            .await)
+            let (facts, broker) =
+                (subject.facts.clone(), Some(BrokerRoute { access: &subject.access, detour }));
+            let context = CaseContext { subject: &self.name, facts, conditions, broker, device: None, turn };
+            Ok(exec::play(case, context).await)
         };
         attempt
             .await
@@ -180,12 +195,10 @@ impl BrokerSubject {
     }
 
     async fn own_broker_for(&self, case: &Case) -> Result<Option<Self>, RigError> {
-        if !self.is_reference() {
-            return Ok(None);
-        }
+        let Some((_, medium)) = self.reference else { return Ok(None) };
         match reference_options(case).map_err(|error| RigError::new(error.to_string()))? {
             None if !case.scenario.disturbing => Ok(None),
-            options => Self::reference_with(options.unwrap_or_default()).await.map(Some),
+            options => Self::reference_with(options.unwrap_or_default(), medium).await.map(Some),
         }
     }
 }

@@ -13,9 +13,8 @@ use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::broker::BrokerSubject;
 use crate::error::RigError;
-use crate::exec::ControlClient;
-use crate::exec::{unplayed, void};
-use crate::model::{CaseResult, Finding, Judge, RunEvent, Verdict};
+use crate::exec::{Conditions, ControlClient, unplayed};
+use crate::model::{CaseResult, Finding, Judge, RunEvent, Symptom, Verdict};
 use crate::rig::RunningRig;
 use crate::scenario::Case;
 
@@ -117,7 +116,7 @@ impl BrokerScheduler {
                 Ok(turn) = turns.clone().acquire_owned(), if may_begin => {
                     let (attempts, subject, timing) = (queue.pop_front()?, self.subject.clone(), self.control.timing);
                     running.spawn(async move {
-                        let result = subject.play(&attempts.case, timing, None, Some(turn)).await;
+                        let result = subject.play(&attempts.case, Conditions::live(timing), None, Some(turn)).await;
                         (attempts, result)
                     });
                     let Some(finished) = running.try_join_next() else { continue };
@@ -179,7 +178,7 @@ impl BrokerScheduler {
     fn give_up(&self, error: RigError, suspects: Vec<(Attempts, CaseResult)>, batches: Vec<Vec<Attempts>>) {
         let unjudged = !suspects.is_empty() || batches.iter().any(|batch| !batch.is_empty());
         for (_, mut result) in suspects {
-            void(&mut result, "the broker died while this case and others were running".into());
+            result.void("the broker died while this case and others were running".into());
             self.control.finish(result);
         }
         for attempts in batches.into_iter().flatten() {
@@ -204,7 +203,8 @@ fn convicted(mut result: CaseResult) -> CaseResult {
         rules: Vec::new(),
         judge: Judge::Step,
         source: result.source.clone(),
-        symptom: "the broker died".into(),
+        symptom: Symptom::BrokerDied,
+        step: None,
         expected: "the broker to go on serving other clients".into(),
         seen: "it stopped answering during this case, which ran alone".into(),
         evidence: None,
@@ -212,7 +212,7 @@ fn convicted(mut result: CaseResult) -> CaseResult {
     let unsure = Finding {
         verdict: Verdict::Inconclusive,
         rules: result.cites.clone(),
-        symptom: "not reached".into(),
+        symptom: Symptom::NotReached,
         ..finding.clone()
     };
     result.findings = [finding].into_iter().chain((!unsure.rules.is_empty()).then_some(unsure)).collect();

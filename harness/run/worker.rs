@@ -14,11 +14,11 @@ use crate::device::agent::Line;
 use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
 use crate::exec::Timing;
-use crate::exec::{self, AttachedDevice, Setting, void};
+use crate::exec::{self, AttachedDevice, CaseContext, Conditions};
 use crate::link::Endpoint;
 use crate::link::listener::{DeviceSignature, turn_away};
 use crate::link::relay::{Filter, Relay};
-use crate::model::{CaseResult, Happening, Hardware, Judge, Subject, Verdict};
+use crate::model::{CaseResult, Happening, Hardware, Judge, Subject, Symptom, Verdict};
 use crate::rig::Console;
 use crate::rig::child::quote;
 use crate::scenario::{Case, Facts};
@@ -166,7 +166,7 @@ impl BoardWorker {
             finding.evidence.as_ref().is_some_and(|evidence| evidence.bytes.is_some())
         };
         let in_doubt = result.findings.iter().any(|finding| {
-            finding.judge == Judge::Step && finding.symptom != "not reached" && !wrong_bytes(finding)
+            finding.judge == Judge::Step && finding.symptom != Symptom::NotReached && !wrong_bytes(finding)
         });
         if result.verdict == Verdict::Error {
             // The case goes back into the queue, so what it met would otherwise be told nowhere.
@@ -182,16 +182,13 @@ impl BoardWorker {
             // An agent that was blocked has been freed by this, and so has shown any line that was lost.
             self.make_ready().await?;
             if self.device.mishaps().harmful != harm {
-                void(
-                    &mut result,
-                    "the console lost or delayed a line, which may be all that went wrong".into(),
-                );
+                result.void("the console lost or delayed a line, which may be all that went wrong".into());
                 return Ok(result);
             }
             let reached =
                 if self.network.is_release() { self.call_in().await } else { self.dial_back().await };
             if let Err(error) = reached {
-                void(&mut result, error.to_string());
+                result.void(error.to_string());
             }
         }
         Ok(result)
@@ -210,13 +207,16 @@ impl BoardWorker {
         let relay =
             relay.transpose().map_err(|error| RigError::new(format!("cannot start a relay: {error}")))?;
         let port = relay.as_ref().map_or(listener.address, Relay::address).port();
-        let setting = Setting {
+        let context = CaseContext {
             subject: &self.subject.name,
             facts: self.facts.clone(),
-            timing: if self.network.is_release() { timing.for_release() } else { timing },
-            broker: case.scenario.tap.then_some(&self.network.behind.access),
-            detour: None,
-            seat: Some(AttachedDevice {
+            conditions: Conditions::live(if self.network.is_release() {
+                timing.for_release()
+            } else {
+                timing
+            }),
+            broker: case.scenario.tap.then(|| self.network.behind.access.route()),
+            device: Some(AttachedDevice {
                 device: &mut self.device,
                 callers: &mut self.callers,
                 host,
@@ -226,7 +226,7 @@ impl BoardWorker {
             turn: None,
         };
         self.ready = false;
-        let mut result = exec::play(case, setting).await;
+        let mut result = exec::play(case, context).await;
         self.ready = result.timeline.is_empty() && result.verdict == Verdict::Skipped;
         result.board = (self.network.spec.slots.len() > 1 && !self.device.board().is_hosted())
             .then(|| self.device.board().label.clone());

@@ -117,7 +117,7 @@ impl<'a> Data<'a> {
             let waiver = waiver_for(report, case, finding).map_or("", |waiver| &waiver.reason);
             let about = [
                 &finding.rules.iter().join(", "),
-                &finding.symptom,
+                &finding.symptom.to_string(),
                 &finding.expected,
                 &finding.seen,
                 waiver,

@@ -10,6 +10,7 @@
 //! | `3.1.4` | A section, for a rule without an id. `3.*` is the section of the packet at hand. |
 //! | `c:…`, `s:…` | For the client only, for the server only. |
 
+use std::fmt;
 use std::sync::LazyLock;
 
 use crate::spec::{Level, Rule};
@@ -29,11 +30,16 @@ const BOTH: &[Side] = &[Side::Client, Side::Server];
 
 macro_rules! checks {
     ($($name:ident: $sides:ident $level:ident $symptom:literal, $expected:literal, $v311:literal, $v5:literal;)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        /// Its name is part of a symptom's id, and so is never changed.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Check { $($name,)* }
 
         impl Check {
             pub const ALL: &[Self] = &[$(Self::$name,)*];
+
+            pub fn name(self) -> &'static str {
+                [$(stringify!($name),)*][self as usize]
+            }
         }
 
         static ROWS: &[Row] = &[$(Row {
@@ -214,6 +220,12 @@ checks! {
     SubackCount: SERVER Must "wrong number of SUBACK codes", "one code for each filter", "3.8.4-5", "3.8.4-6";
     UnsubackCount: SERVER Must "wrong number of UNSUBACK codes", "one code for each filter", "", "3.11.3-2";
     GrantedQos: SERVER Must "QoS granted above the request", "at most the QoS asked for", "3.8.3", "3.8.3.1";
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.row().symptom)
+    }
 }
 
 impl Check {

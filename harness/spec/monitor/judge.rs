@@ -122,7 +122,7 @@ impl Judge<'_> {
             by: self.by,
             rules,
             level: row.level,
-            symptom: row.symptom,
+            check: checks[0],
             expected: row.expected,
             seen: format!("{kind}: {seen}"),
             bytes: self.locate(place),

@@ -21,7 +21,8 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use self::checks::{Check, Citation};
+pub use self::checks::Check;
+use self::checks::Citation;
 use self::conversation::Conversation;
 use self::exchange::Exchanges;
 use self::judge::{HEADER, Judge, Place, Record};
@@ -36,7 +37,7 @@ pub struct Violation {
     pub rules: Vec<Rule>,
     pub level: Level,
     /// The same for every instance of the fault.
-    pub symptom: &'static str,
+    pub check: Check,
     pub expected: &'static str,
     /// Safe in a terminal, and free of secrets.
     pub seen: String,

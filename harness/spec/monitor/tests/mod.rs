@@ -102,7 +102,7 @@ fn each_statement_fails_on_its_fault_and_passes_on_the_valid_twin() {
             let context = format!("{version}, a = {a:?}: {script}");
             let (monitor, violations) = play(&choice.replace_all(script, "$1"), version, a);
             let [violation] = &violations[..] else { panic!("{context}: {violations:#?}") };
-            assert_eq!(violation.symptom, symptom, "{context}");
+            assert_eq!(violation.check.to_string(), symptom, "{context}");
             assert!(!violation.rules.is_empty(), "{context}");
             assert!(
                 monitor.held(violation.by).iter().all(|rule| !violation.rules.contains(rule)),
@@ -240,7 +240,7 @@ fn a_violation_names_its_rules_and_bytes() {
         by: Side::Client,
         rules: vec![Rule::statement("MQTT-4.7.1-2")],
         level: Level::Must,
-        symptom: "misplaced # in a filter",
+        check: Check::HashLast,
         expected: "# as the whole last level",
         seen: r#"SUBSCRIBE: filter "a/#/b""#.into(),
         bytes: Some(9..16),

@@ -1,22 +1,42 @@
-//! Skips a case that asks a subject for what it has said it does not offer.
+//! What a subject has said that it does not offer. A case that asks for such a thing is skipped.
 
-use super::Stage;
-use super::outcome::{Outcome, Stop};
-use crate::wire::{Body, Connect, Kind, Packet, Side, Value, property};
+use std::sync::Arc;
 
-impl Stage<'_> {
-    pub(super) fn require(&self, wanted: bool, capability: &str) -> Outcome<()> {
+use super::stop::{StepResult, Stop};
+use crate::scenario::Facts;
+use crate::wire::{Body, Connect, Kind, Packet, Value, property};
+
+pub struct SubjectLimits {
+    facts: Arc<Facts>,
+    /// The capabilities whose absence the case is about.
+    lacks: Vec<String>,
+}
+
+impl SubjectLimits {
+    pub fn new(facts: Arc<Facts>, lacks: Vec<String>) -> Self {
+        Self { facts, lacks }
+    }
+
+    pub fn facts(&self) -> &Arc<Facts> {
+        &self.facts
+    }
+
+    pub fn case_is_about_a_lack(&self) -> bool {
+        !self.lacks.is_empty()
+    }
+
+    pub fn require(&self, wanted: bool, capability: &str) -> StepResult<()> {
         match wanted && !self.facts.has(capability) && !self.lacks.iter().any(|lacked| lacked == capability) {
-            true => Err(Stop::Skip(format!("needs {capability}"))),
+            true => Err(Stop::needs(capability)),
             false => Ok(()),
         }
     }
 
-    fn require_qos(&self, qos: u8) -> Outcome<()> {
+    fn require_qos(&self, qos: u8) -> StepResult<()> {
         self.require(qos == 1, "qos1").and(self.require(qos == 2, "qos2"))
     }
 
-    fn require_room(&self, size: usize, limit: &Value, what: &str) -> Outcome<()> {
+    fn require_room(&self, size: usize, limit: &Value, what: &str) -> StepResult<()> {
         match limit.as_int() {
             Some(limit) if size as i64 > limit => {
                 Err(Stop::Skip(format!("{what} of {size} bytes is beyond the subject's {limit}")))
@@ -25,11 +45,8 @@ impl Stage<'_> {
         }
     }
 
-    pub(super) fn be_fair_to_broker(&self, packet: &Packet) -> Outcome<()> {
-        // A step that spells out the answer is about the refusal; and behind a device, the broker is not judged.
-        if self.current.options.answer.is_some() && !self.lacks.is_empty() || self.driven.is_some() {
-            return Ok(());
-        }
+    /// For a packet to the broker.
+    pub fn allow_to_broker(&self, packet: &Packet) -> StepResult<()> {
         let limit = self.facts.broker.member("maximum_packet_size");
         if !limit.is_null() {
             self.require_room(packet.encode().len(), &limit, "a packet")?;
@@ -42,7 +59,7 @@ impl Stage<'_> {
                 let aliases = self.facts.broker.member("topic_alias_maximum").as_int().unwrap_or(0);
                 match packet.number(property::TOPIC_ALIAS) {
                     Some(alias) if i64::from(alias) > aliases => {
-                        Err(Stop::Skip(format!("needs {alias} topic aliases")))
+                        Err(Stop::needs(format!("{alias} topic aliases")))
                     }
                     _ => self.require_qos(packet.qos()).and(self.require(packet.retain(), "retain")),
                 }
@@ -57,8 +74,8 @@ impl Stage<'_> {
     }
 
     /// For a packet to the device.
-    pub(super) fn be_fair_to_device(&self, id: usize, packet: &Packet) -> Outcome<()> {
-        let Some((topic, payload)) = packet.message().filter(|_| self.peers[id].side == Side::Server) else {
+    pub fn allow_to_device(&self, packet: &Packet) -> StepResult<()> {
+        let Some((topic, payload)) = packet.message() else {
             return Ok(());
         };
         self.require_qos(packet.qos())?;
@@ -67,7 +84,7 @@ impl Stage<'_> {
     }
 
     /// For a packet that the device is asked to send.
-    pub(super) fn be_fair_in_request(&self, packet: &Packet, text: bool) -> Outcome<()> {
+    pub fn allow_request(&self, packet: &Packet, text: bool) -> StepResult<()> {
         let device = &self.facts.device;
         let string = |bytes: &[u8]| self.require_room(bytes.len(), &device.member("max_string"), "a string");
         let data = |bytes: &[u8]| self.require(str::from_utf8(bytes).is_err(), "binary");
@@ -114,5 +131,32 @@ impl Stage<'_> {
                 .require(packet.kind == Kind::Pingreq, "ping")
                 .and(self.require(packet.kind == Kind::Auth, "auth")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rstest::rstest;
+
+    use super::*;
+    use crate::scenario::Draft;
+    use crate::wire::Version;
+
+    #[rstest]
+    #[case(0, 4, &[], true)]
+    #[case(0, 5, &[], false)]
+    #[case(1, 4, &[], false)]
+    #[case(1, 4, &["qos1"], true)]
+    fn a_limit_holds_unless_the_case_is_about_it(
+        #[case] qos: u8,
+        #[case] size: usize,
+        #[case] lacks: &[&str],
+        #[case] allowed: bool,
+    ) {
+        let facts = Facts { device: Value::map([("max_incoming", 4u8.into())]), ..Facts::default() };
+        let limits = SubjectLimits::new(facts.into(), lacks.iter().map(|&lacked| lacked.into()).collect());
+        let publish =
+            Draft::plain(Kind::Publish).with("qos", qos).with("payload", Value::text("x".repeat(size)));
+        assert_eq!(limits.allow_to_device(&publish.build(Version::V311).unwrap()).is_ok(), allowed);
     }
 }

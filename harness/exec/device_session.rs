@@ -1,0 +1,256 @@
+//! A case's hold on its device: whether it runs, and how its calls to the harness are taken.
+
+use std::future::pending;
+
+use tokio::net::TcpStream;
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::agent_words::Arguments;
+use super::stop::{StepResult, Stop};
+use crate::device::{Device, DeviceEvent};
+use crate::error::RigError;
+use crate::link::Acceptor;
+use crate::link::credentials::Credentials;
+use crate::link::listener::turn_away;
+use crate::rig::Boot;
+use crate::scenario::action::TlsSettings;
+
+/// A device that is ready for a case, and the way in which it reaches the harness.
+pub struct AttachedDevice<'a> {
+    pub device: &'a mut Device,
+    pub callers: &'a mut mpsc::Receiver<TcpStream>,
+    /// What the agent is told to dial.
+    pub host: &'a str,
+    pub port: u16,
+    pub credentials: &'a Credentials,
+}
+
+/// What the harness does to a device from outside.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation<'a> {
+    Start,
+    Reset,
+    Halt,
+    Run(&'a str),
+}
+
+impl Operation<'_> {
+    fn boots(self) -> bool {
+        matches!(self, Self::Start | Self::Reset | Self::Run("power_on" | "power_cycle" | "power"))
+    }
+
+    pub async fn perform(self, device: &mut Device) -> Result<(), RigError> {
+        match self {
+            Self::Start => device.start().await,
+            Self::Reset => device.reset().await,
+            Self::Halt => device.halt().await,
+            Self::Run(name) => device.run(name).await,
+        }
+    }
+}
+
+pub enum DeviceInput {
+    Caller(TcpStream),
+    Event(Instant, DeviceEvent),
+}
+
+pub enum Admission {
+    Accept(Acceptor),
+    /// A step has the broker refuse connections.
+    Refuse,
+    /// The caller is the firmware as it ran before this case started it.
+    Ignore,
+}
+
+pub struct DeviceSession<'a> {
+    /// Away during an operation.
+    device: Option<&'a mut Device>,
+    callers: &'a mut mpsc::Receiver<TcpStream>,
+    host: &'a str,
+    port: u16,
+    credentials: &'a Credentials,
+    release: bool,
+    /// Starting a shipped image boots it afresh, and does not merely wait for it.
+    restartable: bool,
+    stale: bool,
+    started: bool,
+    stopped: bool,
+    refusing: bool,
+    acceptor: Acceptor,
+    tls: Option<TlsSettings>,
+    has_credentials: bool,
+}
+
+impl<'a> DeviceSession<'a> {
+    pub fn new(attached: AttachedDevice<'a>) -> Self {
+        let AttachedDevice { device, callers, host, port, credentials } = attached;
+        let release = device.hello().is_none();
+        let boot = device.board().release.as_ref().and_then(|settings| settings.start.as_ref());
+        let restartable = release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait);
+        Self {
+            device: Some(device),
+            callers,
+            host,
+            port,
+            credentials,
+            release,
+            restartable,
+            stale: restartable,
+            started: false,
+            stopped: false,
+            refusing: false,
+            acceptor: credentials.usual(),
+            tls: None,
+            has_credentials: false,
+        }
+    }
+
+    pub fn device(&mut self) -> StepResult<&mut Device> {
+        self.device.as_deref_mut().ok_or_else(|| RigError::new("the device is busy").into())
+    }
+
+    /// It is a shipped image, with no agent.
+    pub fn is_release(&self) -> bool {
+        self.release
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started
+    }
+
+    /// It is halted, or its power or network may be off, so it cannot be expected to answer.
+    pub fn is_stopped(&self) -> bool {
+        self.stopped
+    }
+
+    /// The pattern that tells a shipped image's connections from strangers'.
+    pub fn client_id(&self) -> Option<String> {
+        self.device.as_ref().filter(|_| self.release)?.board().release.as_ref()?.client_id.clone()
+    }
+
+    /// The keys that tell an agent where to dial.
+    pub fn address(&self) -> Arguments {
+        let mut keys = Arguments::default();
+        keys.word("host", self.host).word("port", self.port);
+        keys
+    }
+
+    /// Cancel-safe.
+    pub async fn next_input(&mut self) -> DeviceInput {
+        let event = async {
+            match &mut self.device {
+                Some(device) => device.event().await,
+                None => pending().await,
+            }
+        };
+        tokio::select! {
+            biased;
+            Some(tcp) = self.callers.recv() => DeviceInput::Caller(tcp),
+            (at, event) = event => DeviceInput::Event(at.into(), event),
+        }
+    }
+
+    pub fn admission(&self) -> Admission {
+        match (self.stale, self.refusing) {
+            (true, _) => Admission::Ignore,
+            (false, true) => Admission::Refuse,
+            (false, false) => Admission::Accept(self.acceptor.clone()),
+        }
+    }
+
+    pub fn set_refusing(&mut self, refusing: bool) {
+        self.refusing = refusing;
+    }
+
+    pub fn use_tls(&mut self, settings: TlsSettings) -> StepResult<()> {
+        self.acceptor = self.credentials.acceptor(&settings).map_err(Stop::Skip)?;
+        self.tls = Some(settings);
+        Ok(())
+    }
+
+    /// A step has asked for TLS.
+    pub fn wants_tls(&self) -> bool {
+        self.tls.is_some()
+    }
+
+    /// The certificates and keys that the agent has yet to be given since it booted.
+    pub fn missing_credentials(&mut self) -> Result<Vec<(&'static str, Vec<u8>)>, RigError> {
+        match &self.tls {
+            Some(tls) if !std::mem::replace(&mut self.has_credentials, true) => {
+                self.credentials.for_agent(tls.client_certificate)
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Takes connections as before any step.
+    pub fn accept_as_usual(&mut self) {
+        (self.refusing, self.tls, self.acceptor) = (false, None, self.credentials.usual());
+    }
+
+    pub fn restarts(&self, operation: Operation) -> bool {
+        operation.boots() && (operation != Operation::Start || self.restartable || self.stopped)
+    }
+
+    /// If the old run can be stopped first, any caller from then on is the new one. Otherwise callers are ignored
+    /// until the restart is over; a board takes longer than that to join its network.
+    pub async fn end_old_run(&mut self) -> StepResult<()> {
+        let runs_by_itself = self.release && !self.stopped;
+        let device = self.device()?;
+        let (hosted, can_halt) = (device.board().is_hosted(), device.can("halt"));
+        if runs_by_itself && can_halt && !hosted {
+            device.halt().await?;
+        }
+        while let Ok(tcp) = self.callers.try_recv() {
+            turn_away(tcp);
+        }
+        (self.stale, self.has_credentials) = (self.release && !hosted && !can_halt, false);
+        Ok(())
+    }
+
+    /// The device goes away for an operation, so that its connections can be served meanwhile.
+    pub fn lend(&mut self) -> Option<&'a mut Device> {
+        self.device.take()
+    }
+
+    pub fn take_back(&mut self, device: &'a mut Device, after: Operation) {
+        self.device = Some(device);
+        self.started |= after.boots();
+        self.stale &= !after.boots();
+        self.stopped =
+            matches!(after, Operation::Halt | Operation::Run("power_off")) || self.stopped && !after.boots();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::device::OpenOptions;
+    use crate::rig::DeviceSpec;
+
+    #[tokio::test]
+    async fn a_halted_device_is_restarted_and_given_its_credentials_again() {
+        let spec = DeviceSpec::from_address("virtual:camera").unwrap();
+        let device = &mut Device::open(&spec, &OpenOptions::default()).await.unwrap();
+        let (callers, credentials) =
+            (&mut mpsc::channel(1).1, &Credentials::made_up(Default::default(), "127.0.0.1").unwrap());
+        let mut session =
+            DeviceSession::new(AttachedDevice { device, callers, host: "", port: 0, credentials });
+        session.use_tls(TlsSettings::default()).unwrap();
+        assert_eq!([(); 2].map(|()| session.missing_credentials().unwrap().len()), [1, 0]);
+        assert!(!session.restarts(Operation::Start));
+
+        let device = session.lend().unwrap();
+        assert!(session.device().is_err());
+        session.take_back(device, Operation::Halt);
+        assert!(session.is_stopped() && session.restarts(Operation::Start));
+        session.end_old_run().await.unwrap();
+        assert_eq!(session.missing_credentials().unwrap().len(), 1);
+
+        session.set_refusing(true);
+        assert!(matches!(session.admission(), Admission::Refuse));
+        session.accept_as_usual();
+        assert!(matches!(session.admission(), Admission::Accept(Acceptor { tls: None, .. })));
+    }
+}

@@ -1,0 +1,187 @@
+//! The broker's part towards a device: taking its connections, and accepting and granting what it asks.
+
+use std::time::Duration;
+
+use super::Actor;
+use super::command::request;
+use super::device_expect::expect_success;
+use super::expect::{absence, observed, take_first, take_match};
+use super::fault::serve;
+use super::send::{build, transmit_for_step};
+use crate::exec::connections::{BROKER, ConnectionState, Received, acknowledgement};
+use crate::exec::runner::CaseRunner;
+use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
+use crate::model::{Awaited, Symptom};
+use crate::scenario::action::TlsSettings;
+use crate::scenario::expectation::Expectation;
+use crate::scenario::{Draft, Matcher, Mismatch, Pattern};
+use crate::wire::{Body, Kind, Value};
+
+/// An application that has sent nothing for this long has finished what it does on connecting.
+const SETTLED: Duration = Duration::from_millis(300);
+const MAX_SETTLING: Duration = Duration::from_secs(3);
+
+/// Makes the device's next connection the `broker` actor's, once `ready` holds for it.
+async fn next_connection(
+    run: &mut CaseRunner<'_>,
+    ready: impl Fn(&ConnectionState) -> bool,
+) -> StepResult<usize> {
+    let look = |run: &mut CaseRunner| {
+        run.connections.claim(&ready).map(Ok).or_else(|| run.agent.declined().map(Err))
+    };
+    if let Some(found) = run.wait_on_client(run.step.deadline(), look).await? {
+        return found;
+    }
+    Err(Stop::Missed(match run.connections.unclaimed().back() {
+        Some(&silent) => absence(run, silent, Awaited::Packet(Kind::Connect), Kind::Connect),
+        None => {
+            let seen = format!("none within {}{}", run.step.waited(), run.agent.and_failure());
+            Deviation::new(Symptom::NoConnection, "the device to connect", seen)
+        }
+    }))
+}
+
+/// The connection whose CONNECT no step has taken yet.
+pub async fn ungreeted_connection(run: &mut CaseRunner<'_>) -> StepResult<usize> {
+    match run.connections.of(BROKER) {
+        Some(id) if run.connections[id].awaits_greeting() => Ok(id),
+        // A shipped image may have given up on a connection and dialled again.
+        _ if run.is_release() => next_connection(run, |next| next.has_heard() && next.is_open()).await,
+        _ => next_connection(run, |next| next.has_heard() || next.their_close().is_some()).await,
+    }
+}
+
+pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> StepResult {
+    let id = next_connection(run, |next| next.opened().is_some()).await?;
+    let connection = &run.connections[id];
+    let (handshake, failure) = match connection.opened().cloned() {
+        Some(Ok(handshake)) => (handshake, None),
+        other => (Default::default(), other.and_then(Result::err)),
+    };
+    let value = Value::map([
+        ("type", Value::text("connection")),
+        ("handshake", failure.is_none().into()),
+        ("version", handshake.tls_version.map(Value::text).into()),
+        ("server_name", handshake.server_name.map(Value::text).into()),
+        ("client_certificate", handshake.client_certificate.into()),
+    ]);
+    let held = matcher.check(&value);
+    let outcome = Observed { value, at: Some(connection.dialled()), event: None };
+    let Err(Mismatch { path, expected, seen, .. }) = held else { return Ok(outcome) };
+    let why = failure.map(|why| format!(" ({why})")).unwrap_or_default();
+    let (expected, seen) = (format!("{path}: {expected}"), format!("{path}: {seen}{why}"));
+    Err(Stop::Differed(Deviation::new(Symptom::ConnectionField { path }, expected, seen), outcome.into()))
+}
+
+pub async fn expect_no_connection(run: &mut CaseRunner<'_>, period: Duration) -> StepResult {
+    let end = run.step.origin() + period;
+    let dialled = |run: &mut CaseRunner| {
+        run.connections.unclaimed().front().map(|&id| run.connections[id].dialled()).filter(|at| *at <= end)
+    };
+    let Some(at) = run.idle_until(end, dialled).await? else { return Ok(Observed::NOTHING) };
+    let seen = format!("it dialled after {} ms", at.saturating_duration_since(run.step.origin()).as_millis());
+    Err(Stop::Missed(Deviation::new(Symptom::UnwantedConnection, Expectation::NoConnection(period), seen)))
+}
+
+pub fn use_tls(run: &mut CaseRunner, settings: TlsSettings) -> StepResult {
+    run.limits.require(true, "tls")?;
+    run.session()?.use_tls(settings)?;
+    Ok(Observed::NOTHING)
+}
+
+pub async fn accept(run: &mut CaseRunner<'_>, connack: &Draft) -> StepResult {
+    accept_next(run, connack).await.map(|(_, connect)| observed(run, &connect))
+}
+
+/// Returns the connection, and its CONNECT.
+pub async fn accept_next(run: &mut CaseRunner<'_>, connack: &Draft) -> StepResult<(usize, Received)> {
+    let id = ungreeted_connection(run).await?;
+    run.connections[id].note_greeted();
+    let connect = take_match(run, id, &Pattern::any(Kind::Connect)).await?;
+    if run.connections[id].is_tapped() {
+        let answered = |run: &CaseRunner| run.connections[id].is_accepted() || !run.connections[id].is_open();
+        run.wait_until(run.step.patient_deadline(), answered).await?;
+        if !run.connections[id].is_accepted() {
+            let refused =
+                Deviation::new(Symptom::RefusedBehindTap, "the broker to accept the device", "it did not");
+            return Err(Stop::Unsure(refused.at(Some(connect.event))));
+        }
+    } else {
+        let packet = build(run, Actor { name: BROKER, id }, connack)?;
+        transmit_for_step(run, id, packet.encode());
+        if run.is_release() {
+            serve(run, BROKER, true, true);
+        }
+    }
+    Ok((id, connect))
+}
+
+pub async fn grant(run: &mut CaseRunner<'_>, id: usize, fields: &Value) -> StepResult {
+    let is_request =
+        |received: &Received| matches!(received.packet.kind, Kind::Subscribe | Kind::Unsubscribe);
+    let asked = take_first(run, id, &Pattern::any(Kind::Subscribe), is_request).await?;
+    asked.hold_to(&Pattern::any(asked.packet.kind))?;
+    if let Some(mut answer) = acknowledgement(&asked.packet, asked.version).filter(|_| !asked.answered) {
+        answer.set_all(&Draft::new(answer.kind, fields)?.fields, asked.version)?;
+        transmit_for_step(run, id, answer.encode());
+    } else if !fields.is_null() {
+        let (expected, seen) =
+            ("a request still to be answered", "`serve` has answered it; `withhold` its answer");
+        return Err(Stop::Unsure(Deviation::new(Symptom::AlreadyGranted, expected, seen)));
+    }
+    Ok(observed(run, &asked))
+}
+
+/// Brings the device to where its application is connected and subscribed.
+pub async fn online(run: &mut CaseRunner<'_>, connect: &Draft) -> StepResult {
+    request(run, connect).await?;
+    let (id, connect) = accept_next(run, &Draft::plain(Kind::Connack)).await?;
+    serve(run, BROKER, true, true);
+    match run.is_release() {
+        true => patiently!(run, let_settle(run, id).await)?,
+        false => patiently!(run, subscribe_device(run).await)?,
+    }
+    run.connections[id].discard(|_| true);
+    Ok(observed(run, &connect))
+}
+
+async fn subscribe_device(run: &mut CaseRunner<'_>) -> StepResult<()> {
+    expect_success(run).await?;
+    let facts = run.limits.facts();
+    let qos: u8 = if facts.has("qos2") { 2 } else { facts.has("qos1").into() };
+    let subscribe =
+        Draft::plain(Kind::Subscribe).with("filter", facts.device.member("topic")).with("qos", qos);
+    request(run, &subscribe).await?;
+    expect_success(run).await
+}
+
+/// Waits until a shipped image has subscribed as it did when it was first watched, and has gone quiet.
+async fn let_settle(run: &mut CaseRunner<'_>, id: usize) -> StepResult<()> {
+    let usual = run.limits.facts().device.member("filters").items().len();
+    let filters =
+        |received: &Received| if let Body::Subscribe(list) = &received.packet.body { list.len() } else { 0 };
+    let subscribed = |run: &CaseRunner| {
+        run.connections[id].unread().iter().map(filters).sum::<usize>() >= usual
+            || run.connections[id].is_silent()
+    };
+    if !run.wait_until(run.step.patient_deadline(), subscribed).await? {
+        return Err(Stop::Missed(absence(
+            run,
+            id,
+            Awaited::Packet(Kind::Subscribe),
+            "its usual subscriptions",
+        )));
+    }
+    let limit = run.step.in_about(MAX_SETTLING);
+    loop {
+        let heard = run.connections[id].unread().len();
+        let has_more = |run: &mut CaseRunner| (run.connections[id].unread().len() > heard).then_some(());
+        if run.idle_until(limit.min(run.step.in_about(SETTLED)), has_more).await?.is_none() {
+            break;
+        }
+    }
+    match run.connections[id].is_open() {
+        true => Ok(()),
+        false => Err(Stop::Missed(absence(run, id, Awaited::Online, "the connection to stay open"))),
+    }
+}

@@ -1,0 +1,161 @@
+//! Asking the device's client to do something, through its agent.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use super::as_broker::online;
+use super::device_control::{operate, stimulate, type_line};
+use super::device_expect::{expect_of_device, hang};
+use super::send::with_defaults;
+use crate::exec::agent_log::DeviceLine;
+use crate::exec::agent_words::Arguments;
+use crate::exec::device_session::Operation;
+use crate::exec::runner::CaseRunner;
+use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
+use crate::link::credentials::SERVER_NAME;
+use crate::model::{Happening, Symptom, Verdict};
+use crate::scenario::Draft;
+use crate::scenario::action::DeviceAction;
+use crate::wire::Kind;
+
+/// Fits a command line even if every byte is escaped.
+const BLOB_PIECE: usize = 300;
+const PICTURE_TIME: Duration = Duration::from_secs(10);
+const TIME_PER_PUBLISH: Duration = Duration::from_millis(50);
+
+pub async fn drive(run: &mut CaseRunner<'_>, action: &DeviceAction) -> StepResult {
+    match action {
+        DeviceAction::Expect(expectation) => return expect_of_device(run, expectation).await,
+        DeviceAction::Online(draft) => return online(run, draft).await,
+        DeviceAction::Console(line) => type_line(run, line).await?,
+        DeviceAction::Reset => operate(run, Operation::Reset).await?,
+        DeviceAction::Halt => operate(run, Operation::Halt).await?,
+        DeviceAction::Start => operate(run, Operation::Start).await?,
+        DeviceAction::Request { draft, text, count } => request_as(run, draft, *text, *count).await?,
+        DeviceAction::App { .. } if run.is_release() => request(run, &Draft::plain(Kind::Connect)).await?,
+        DeviceAction::App { keepalive } => {
+            run.limits.require(true, "app")?;
+            let mut keys = run.session()?.address();
+            keys.word("client_id", format!("{}device", run.ns)).word("keepalive", keepalive.unwrap_or(2));
+            keys.word("prefix", &run.ns).word("mqtt", run.case.version);
+            command(run, "app", &keys).await?;
+        }
+        DeviceAction::Picture(draft) => {
+            run.limits.require(true, "picture")?;
+            let packet = draft.build(run.case.version)?;
+            run.limits.allow_request(&packet, false)?;
+            let mut keys = Arguments::asking_for(&packet).1;
+            keys.0.retain(|(key, _)| key == "topic" || key == "qos");
+            run.step.allow(PICTURE_TIME);
+            command(run, "picture", &keys).await?;
+        }
+        DeviceAction::Status => command(run, "status", &Arguments::default()).await?,
+    }
+    Ok(Observed::NOTHING)
+}
+
+/// Asks the client to send that packet. A shipped image is started, or stimulated, or left to itself.
+pub async fn request(run: &mut CaseRunner<'_>, draft: &Draft) -> StepResult<()> {
+    request_as(run, draft, false, None).await
+}
+
+async fn request_as(
+    run: &mut CaseRunner<'_>,
+    draft: &Draft,
+    text: bool,
+    count: Option<usize>,
+) -> StepResult<()> {
+    if run.is_release() {
+        return match draft.kind {
+            Kind::Connect if !run.session()?.has_started() => operate(run, Operation::Start).await,
+            Kind::Connect | Kind::Subscribe => Ok(()),
+            Kind::Publish => stimulate(run).await,
+            _ => Err(Stop::needs("an agent")),
+        };
+    }
+    let packet = with_defaults(run, "device", draft).build(run.case.version)?;
+    run.limits.allow_request(&packet, text)?;
+    let (verb, mut keys) = Arguments::asking_for(&packet);
+    if packet.kind == Kind::Connect {
+        keys.0.splice(0..0, run.session()?.address().0);
+        if run.session()?.wants_tls() {
+            store_credentials(run).await?;
+            keys.word("tls", 1).word("server_name", SERVER_NAME);
+        }
+    }
+    if text {
+        keys.word("text", 1);
+    }
+    if let Some(count) = count {
+        keys.word("count", count);
+        run.step.allow(TIME_PER_PUBLISH.saturating_mul(count as u32));
+    }
+    run.step.allow_for_bytes(keys.0.iter().map(|(_, value)| value.len()).sum());
+    command(run, verb, &keys).await
+}
+
+async fn store_credentials(run: &mut CaseRunner<'_>) -> StepResult<()> {
+    let blobs = run.session()?.missing_credentials()?;
+    if !blobs.is_empty() {
+        command(run, "clock", Arguments::default().word("unix", run.clock.date().as_second())).await?;
+        // A host's clock is right already, and its agent may decline to set it.
+        run.agent.let_latest_fail();
+    }
+    for (name, blob) in blobs {
+        for piece in blob.chunks(BLOB_PIECE).map(Bytes::copy_from_slice) {
+            command(run, "store", Arguments::default().word("name", name).bytes("data", &piece)).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn command(run: &mut CaseRunner<'_>, verb: &'static str, keys: &Arguments) -> StepResult<()> {
+    if run.is_release() {
+        return Err(Stop::needs("an agent"));
+    }
+    await_free(run).await?;
+    run.catch_up();
+    run.record.timeline.add_now(Happening::Command { text: keys.shown(verb) });
+    let invalid = run.step.options.invalid;
+    if invalid {
+        run.record.ledger.note_invalid_arguments();
+    }
+    let seq = run.session()?.device()?.command(verb, &keys.0).await?;
+    run.agent.note_call(seq, verb, invalid);
+    Ok(())
+}
+
+/// A command of the harness's own. It waits for the reply, and leaves the scenario's latest call the latest.
+pub async fn call(run: &mut CaseRunner<'_>, verb: &'static str, keys: &Arguments) -> StepResult<DeviceLine> {
+    command(run, verb, keys).await?;
+    let reply = run.wait_for(run.step.patient_deadline(), |run| run.agent.latest_reply().cloned()).await?;
+    let silent =
+        || Stop::Broke(Deviation::new(Symptom::StopsAnswering, format!("an answer to `{verb}`"), "none"));
+    let reply = reply.ok_or_else(silent)?;
+    run.agent.forget_latest();
+    Ok(reply)
+}
+
+/// Waits until a client that blocks can take a command. One that never returns is interrupted.
+async fn await_free(run: &mut CaseRunner<'_>) -> StepResult<()> {
+    let is_free = |run: &CaseRunner| run.agent.blocked_in().is_none();
+    if run.wait_until(run.step.patient_deadline(), is_free).await? {
+        return Ok(());
+    }
+    let hung = hang(run);
+    run.session()?.device()?.health().await?;
+    run.connections.excuse_unfinished_packets();
+    let interrupted = run.session()?.device()?.interrupt().await?;
+    if interrupted {
+        run.record.timeline.action("the harness interrupts the call");
+    }
+    let recovered = interrupted && run.wait_until(run.step.patient_deadline(), is_free).await?;
+    match hung {
+        Some(hung) if recovered => run.record.ledger.find(Verdict::Fail, Vec::new(), hung),
+        Some(hung) => return Err(Stop::Broke(hung)),
+        None if recovered => {}
+        None => return Err(Stop::Skip("the client blocks in a call, and cannot be interrupted".into())),
+    }
+    Ok(())
+}
