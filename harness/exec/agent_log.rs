@@ -46,6 +46,8 @@ pub struct AgentLog {
     takes_several: bool,
     /// The case is about something that the client lacks, so it is meant to decline.
     expects_declining: bool,
+    /// A step has sent it something that it may be unable to hold, to see what it does then.
+    expects_overflow: bool,
 }
 
 impl AgentLog {
@@ -63,6 +65,14 @@ impl AgentLog {
             Some(call) => call.reply = Some(line),
             None => self.unread.push_back(line),
         }
+    }
+
+    pub fn expect_overflow(&mut self) {
+        self.expects_overflow = true;
+    }
+
+    pub fn expects_overflow(&self) -> bool {
+        self.expects_overflow
     }
 
     pub fn let_latest_fail(&mut self) {

@@ -18,6 +18,8 @@ const EARLY_TOLERANCE: Duration = Duration::from_millis(50);
 const DEFAULT_GAP: Duration = Duration::from_millis(10);
 /// The slowest link that a large transfer is given time for.
 const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
+/// A handshake is some 340 million instructions, and a small board has no hardware for them.
+const HANDSHAKE_TIME: Duration = Duration::from_secs(25);
 
 pub struct CurrentStep {
     pub options: Options,
@@ -147,6 +149,10 @@ impl CurrentStep {
 
     pub fn allow(&mut self, period: Duration) {
         self.allowance += period;
+    }
+
+    pub fn allow_for_handshake(&mut self) {
+        self.allow(HANDSHAKE_TIME);
     }
 
     pub fn allow_for_bytes(&mut self, bytes: usize) {

@@ -169,6 +169,10 @@ impl<'a> DeviceSession<'a> {
         Ok(())
     }
 
+    pub fn accepts_tls(&self) -> bool {
+        self.acceptor.tls.is_some()
+    }
+
     /// A step has asked for TLS.
     pub fn wants_tls(&self) -> bool {
         self.tls.is_some()

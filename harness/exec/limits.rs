@@ -32,7 +32,7 @@ impl SubjectLimits {
         }
     }
 
-    fn require_qos(&self, qos: u8) -> StepResult<()> {
+    pub fn require_qos(&self, qos: u8) -> StepResult<()> {
         self.require(qos == 1, "qos1").and(self.require(qos == 2, "qos2"))
     }
 

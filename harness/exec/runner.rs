@@ -70,12 +70,16 @@ impl<'a> CaseRunner<'a> {
     ) -> Self {
         let CaseContext { conditions: Conditions { timing, clock, .. }, broker, device, turn, .. } = context;
         let device = device.map(DeviceSession::new);
+        let mut step = CurrentStep::before_any(clock, timing, case.scenario.subject);
+        if device.as_ref().is_some_and(DeviceSession::accepts_tls) {
+            step.allow_for_handshake();
+        }
         Self {
             case,
             clock,
             ns,
             scope,
-            step: CurrentStep::before_any(clock, timing, case.scenario.subject),
+            step,
             record: CaseRecord {
                 timeline: Timeline::new(clock),
                 ledger: Ledger::new(case.scenario.at.clone()),
@@ -305,7 +309,8 @@ impl<'a> CaseRunner<'a> {
         if let (true, Value::Map(map)) = (misread, &mut line.value) {
             map.insert("type".into(), Value::text("lost"));
         }
-        let beyond_memory = (line.is("overflow") && !self.step.options.invalid).then(|| line.text("text"));
+        let on_purpose = self.step.options.invalid || self.agent.expects_overflow();
+        let beyond_memory = (line.is("overflow") && !on_purpose).then(|| line.text("text"));
         self.agent.note_line(seq, line);
         beyond_memory.map_or(Ok(()), |text| {
             Err(Stop::Skip(format!("the message is beyond the client's memory: {text}")))

@@ -29,6 +29,10 @@ impl BoardWorker {
         if packets(&result).any(|(_, packet)| packet.connect().is_some()) {
             return Ok(result);
         }
+        if let Some(lack) = result.reason.filter(|_| result.verdict == Verdict::Skipped) {
+            let cure = "put a TLS proxy that speaks what the firmware offers before the harness, or update the firmware";
+            return Err(RigError::new(format!("no case can be played: {lack}")).cure(cure));
+        }
         let seen = result.findings.first().map_or("", |finding| &finding.seen);
         Err(RigError::new(format!("no CONNECT from the firmware reached {}: {seen}", self.address())).cure(
             "check that the name that it dials leads here (`release.dns`), `release.port` and `release.client_id`, the firewall, \

@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 use super::{CaseRecord, Closure, Connections, Received, acknowledgement};
 use crate::error::RigError;
 use crate::exec::stop::{Deviation, StepResult, Stop};
-use crate::link::{Arrival, Signal};
+use crate::link::{Arrival, Signal, UnsupportedTls};
 use crate::model::{Closing, Frame, Happening, Symptom, Verdict};
 use crate::spec::Rule;
 use crate::wire::{self, Connect, FrameError, Kind, Packet, Side, quoted};
@@ -66,6 +66,9 @@ impl Connections {
         let event = record.timeline.action(format!("the connection did not open: {error}"));
         state.opened = Some(Err(error.to_string()));
         (state.their_close, state.unfinished) = (Some(Closure { how: Closing::Reset, at, event }), 0);
+        if let Some(lack) = UnsupportedTls::of(error) {
+            return Err(Stop::Skip(lack.to_string()));
+        }
         let unreachable = !matches!(error.kind(), ErrorKind::Other | ErrorKind::InvalidData);
         if state.side == Side::Client && (unreachable || state.monitor.is_none()) {
             return Err(RigError::new(format!("cannot connect to the broker: {error}")).into());

@@ -118,6 +118,10 @@ impl ConnectionState {
         self.their_close
     }
 
+    pub fn was_reset_by_us(&self) -> bool {
+        self.our_close == Some(Closing::Reset)
+    }
+
     pub fn is_tapped(&self) -> bool {
         self.partner.is_some()
     }

@@ -20,6 +20,8 @@ use crate::wire::{Body, Kind, Value};
 /// An application that has sent nothing for this long has finished what it does on connecting.
 const SETTLED: Duration = Duration::from_millis(300);
 const MAX_SETTLING: Duration = Duration::from_secs(3);
+/// By how much the console and the network may differ in telling of one failed handshake.
+const NETWORK_LAG: Duration = Duration::from_secs(1);
 
 /// Makes the device's next connection the `broker` actor's, once `ready` holds for it.
 async fn next_connection(
@@ -29,8 +31,15 @@ async fn next_connection(
     let look = |run: &mut CaseRunner| {
         run.connections.claim(&ready).map(Ok).or_else(|| run.agent.declined().map(Err))
     };
-    if let Some(found) = run.wait_on_client(run.step.deadline(), look).await? {
-        return found;
+    match run.wait_on_client(run.step.deadline(), look).await? {
+        // A client that refuses a certificate says so on its console, which may be quicker than its network.
+        Some(Err(declined)) if run.session()?.accepts_tls() => {
+            let late =
+                run.wait_for(run.step.in_about(NETWORK_LAG), |run| run.connections.claim(&ready)).await?;
+            return late.ok_or(declined);
+        }
+        Some(found) => return found,
+        None => {}
     }
     Err(Stop::Missed(match run.connections.unclaimed().back() {
         Some(&silent) => absence(run, silent, Awaited::Packet(Kind::Connect), Kind::Connect),
@@ -53,6 +62,9 @@ pub async fn ungreeted_connection(run: &mut CaseRunner<'_>) -> StepResult<usize>
 
 pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> StepResult {
     let id = next_connection(run, |next| next.opened().is_some()).await?;
+    if run.connections[id].opened().is_some_and(Result::is_err) {
+        skip_if_out_of_memory(run).await?;
+    }
     let connection = &run.connections[id];
     let (handshake, failure) = match connection.opened().cloned() {
         Some(Ok(handshake)) => (handshake, None),
@@ -73,6 +85,13 @@ pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> S
     Err(Stop::Differed(Deviation::new(Symptom::ConnectionField { path }, expected, seen), outcome.into()))
 }
 
+/// A handshake for which the client had no memory says nothing of its TLS, neither good nor bad.
+async fn skip_if_out_of_memory(run: &mut CaseRunner<'_>) -> StepResult<()> {
+    run.wait_until(run.step.in_about(NETWORK_LAG), |run| run.agent.unanswered().is_none()).await?;
+    let lacks_memory = run.agent.latest_error().is_some_and(|error| error.text("kind") == "memory");
+    run.agent.declined().filter(|_| lacks_memory).map_or(Ok(()), Err)
+}
+
 pub async fn expect_no_connection(run: &mut CaseRunner<'_>, period: Duration) -> StepResult {
     let end = run.step.origin() + period;
     let dialled = |run: &mut CaseRunner| {
@@ -85,6 +104,9 @@ pub async fn expect_no_connection(run: &mut CaseRunner<'_>, period: Duration) ->
 
 pub fn use_tls(run: &mut CaseRunner, settings: TlsSettings) -> StepResult {
     run.limits.require(true, "tls")?;
+    if !run.session()?.accepts_tls() {
+        run.step.allow_for_handshake();
+    }
     run.session()?.use_tls(settings)?;
     Ok(Observed::NOTHING)
 }

@@ -105,12 +105,14 @@ async fn store_credentials(run: &mut CaseRunner<'_>) -> StepResult<()> {
     for (name, blob) in blobs {
         for piece in blob.chunks(BLOB_PIECE).map(Bytes::copy_from_slice) {
             command(run, "store", Arguments::default().word("name", name).bytes("data", &piece)).await?;
+            run.wait_until(run.step.patient_deadline(), |run| run.agent.unanswered().is_none()).await?;
+            run.agent.declined().map_or(Ok(()), Err)?;
         }
     }
     Ok(())
 }
 
-async fn command(run: &mut CaseRunner<'_>, verb: &'static str, keys: &Arguments) -> StepResult<()> {
+pub async fn command(run: &mut CaseRunner<'_>, verb: &'static str, keys: &Arguments) -> StepResult<()> {
     if run.is_release() {
         return Err(Stop::needs("an agent"));
     }

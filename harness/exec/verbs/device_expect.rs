@@ -5,7 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use regex::bytes::Regex;
 
-use super::command::call;
+use super::command::{call, command};
 use super::liveness::show_working;
 use crate::exec::agent_log::DeviceLine;
 use crate::exec::agent_words::Arguments;
@@ -19,6 +19,8 @@ use crate::wire::Value;
 
 /// A reply may trail the bytes or the close that the same call caused.
 const REPLY_LAG: Duration = Duration::from_millis(500);
+/// A stack that notices a reset at all does so well within this.
+const NOTICE_RESET: Duration = Duration::from_millis(500);
 
 /// On a live connection a client may be waiting for an answer that the scenario withholds, which is no fault.
 pub fn hang(run: &CaseRunner) -> Option<Box<Deviation>> {
@@ -44,8 +46,8 @@ pub async fn expect_of_device(run: &mut CaseRunner<'_>, expectation: &DeviceExpe
         DeviceExpectation::AnyOf(choices) => &choices[..],
         single => std::slice::from_ref(single),
     };
+    let only_waits = run.step.options.checks.is_empty() && !run.step.saves();
     if run.is_release() && !choices.iter().any(is_console) {
-        let only_waits = run.step.options.checks.is_empty() && !run.step.saves();
         return if only_waits { Ok(Observed::NOTHING) } else { Err(Stop::needs("an agent")) };
     }
     run.limits.require(is_console(expectation), "console")?;
@@ -56,6 +58,7 @@ pub async fn expect_of_device(run: &mut CaseRunner<'_>, expectation: &DeviceExpe
     };
     let found = match expectation {
         DeviceExpectation::Nothing => return no_message(run).await,
+        DeviceExpectation::Lost if only_waits && was_reset(run) => return get_past_reset(run).await,
         DeviceExpectation::Message(_) => run.wait_on_client(run.step.deadline(), look).await?,
         _ => run.wait_for(run.step.deadline(), look).await?,
     };
@@ -73,6 +76,33 @@ pub async fn expect_of_device(run: &mut CaseRunner<'_>, expectation: &DeviceExpe
     };
     let seen = format!("nothing within {}{}", run.step.waited(), run.agent.and_failure());
     Err(Stop::Missed(Deviation::new(symptom, expectation, seen)))
+}
+
+fn was_reset(run: &CaseRunner) -> bool {
+    run.connections.of(BROKER).is_some_and(|id| run.connections[id].was_reset_by_us())
+}
+
+/// Here a reset only sets the scene. Some stacks tell of one only at the next write, so an idle client is made to
+/// ping; if even that tells it nothing, the application goes on as its own watchdog would have it.
+async fn get_past_reset(run: &mut CaseRunner<'_>) -> StepResult {
+    let (deadline, take_loss) = (run.step.deadline(), |run: &mut CaseRunner| run.agent.take_loss());
+    let mut loss = run.wait_for(deadline.min(run.step.in_about(NOTICE_RESET)), take_loss).await?;
+    if loss.is_none() {
+        let is_idle = run.agent.unanswered().is_none() && run.agent.latest_verb() != Some("app");
+        if is_idle && run.limits.facts().has("ping") {
+            command(run, "ping", &Arguments::default()).await?;
+            run.agent.let_latest_fail();
+        }
+        loss = run.wait_for(deadline, take_loss).await?;
+    }
+    match loss {
+        Some(loss) => Ok(loss.observed()),
+        None if let Some(hung) = hang(run) => Err(Stop::Broke(hung)),
+        None => {
+            run.record.timeline.action("the client has not noticed the reset, and the application goes on");
+            Ok(Observed::NOTHING)
+        }
+    }
 }
 
 fn look_for(run: &mut CaseRunner, expectation: &DeviceExpectation) -> Option<StepResult> {

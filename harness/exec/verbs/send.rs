@@ -43,9 +43,14 @@ pub fn build(run: &mut CaseRunner, actor: Actor, draft: &Draft) -> StepResult<Pa
     Ok(packet)
 }
 
-/// Skips the case if the subject at the other end has said that it does not take this packet.
-pub fn keep_within_limits(run: &CaseRunner, id: usize, packet: &Packet) -> StepResult<()> {
+/// Skips the case if the subject at the other end has said that it does not take this packet. A step
+/// marked `invalid` is about what a device does with more than it can hold.
+pub fn keep_within_limits(run: &mut CaseRunner, id: usize, packet: &Packet) -> StepResult<()> {
     if run.connections[id].faces_device() {
+        if run.step.options.invalid {
+            run.agent.expect_overflow();
+            return run.limits.require_qos(packet.qos());
+        }
         return run.limits.allow_to_device(packet);
     }
     // A step that spells out the answer is about the refusal; and behind a device, the broker is not judged.
