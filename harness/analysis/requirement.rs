@@ -81,7 +81,7 @@ fn check_rule(
         .filter(|(_, result)| result.id == requirement.wanted && result.verdict != RuleVerdict::NotApplicable)
         .filter(|(_, result)| requirement.mqtt.is_none_or(|mqtt| mqtt == result.mqtt))
         .partition(|(_, result)| result.verdict == RuleVerdict::Pass);
-    let unjudged = |standing| matches!(standing, RuleVerdict::Skipped | RuleVerdict::Untested);
+    let unjudged = |verdict| matches!(verdict, RuleVerdict::Skipped | RuleVerdict::Untested);
     if short.is_empty() && !passed.is_empty() {
         (Some(true), "as required".into())
     } else if is_shard && short.iter().all(|(_, result)| unjudged(result.verdict)) {

@@ -36,7 +36,7 @@ pub fn aggregate(report: &Report, wanted: impl Fn(&str) -> bool) -> (Vec<RuleRes
             .filter(|case| (case.role, case.mqtt) == (role, mqtt))
             .for_each(|case| enter(&mut ledger, case));
         let result = |id: &str, evidence: Evidence, statement: Option<&Statement>| {
-            let (verdict, reason) = standing(&evidence, role, statement);
+            let (verdict, reason) = verdict_of(&evidence, role, statement);
             let waived = evidence.worst >= Some(Verdict::Inconclusive) && !evidence.unwaived;
             RuleResult { mqtt, id: id.to_owned(), role, verdict, reason, waived, cases: evidence.tally }
         };
@@ -87,7 +87,11 @@ fn enter<'a>(ledger: &mut Ledger<'a>, case: &'a CaseResult) {
     }
 }
 
-fn standing(evidence: &Evidence, role: Role, statement: Option<&Statement>) -> (RuleVerdict, Option<String>) {
+fn verdict_of(
+    evidence: &Evidence,
+    role: Role,
+    statement: Option<&Statement>,
+) -> (RuleVerdict, Option<String>) {
     match evidence.worst {
         Some(Verdict::Fail) => return (RuleVerdict::Fail, None),
         Some(Verdict::Inconclusive) => return (RuleVerdict::Inconclusive, None),
@@ -108,7 +112,7 @@ fn standing(evidence: &Evidence, role: Role, statement: Option<&Statement>) -> (
         (false, true) if halves => Some("Only its sending half was checked."),
         _ => return (RuleVerdict::Pass, None),
     };
-    let (standing, why) = if tally.passed > 0 {
+    let (verdict, why) = if tally.passed > 0 {
         (RuleVerdict::Untested, None)
     } else if evidence.rig_fault {
         (RuleVerdict::Untested, Some("A rig fault stopped its cases."))
@@ -123,7 +127,7 @@ fn standing(evidence: &Evidence, role: Role, statement: Option<&Statement>) -> (
             unseen.map(String::as_str).or(half_seen.is_none().then_some("No case in this run checks it.")),
         )
     };
-    (standing, Some(half_seen.into_iter().chain(why).join(" ")))
+    (verdict, Some(half_seen.into_iter().chain(why).join(" ")))
 }
 
 /// The statements of one role and version.
@@ -139,8 +143,8 @@ impl<'a> Coverage<'a> {
         groups.map(|statements| Self { role: statements[0].role, mqtt: statements[0].mqtt, statements })
     }
 
-    pub fn count(&self, standing: RuleVerdict) -> usize {
-        self.statements.iter().filter(|statement| statement.verdict == standing).count()
+    pub fn count(&self, verdict: RuleVerdict) -> usize {
+        self.statements.iter().filter(|statement| statement.verdict == verdict).count()
     }
 
     pub fn applicable(&self) -> usize {
@@ -150,7 +154,7 @@ impl<'a> Coverage<'a> {
     /// Those that passed, failed or warned.
     pub fn judged(&self) -> usize {
         [RuleVerdict::Pass, RuleVerdict::Fail, RuleVerdict::Warn]
-            .map(|standing| self.count(standing))
+            .map(|verdict| self.count(verdict))
             .iter()
             .sum()
     }

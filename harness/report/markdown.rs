@@ -66,7 +66,7 @@ pub fn summary(report: &Report, causes: &[Cause]) -> String {
             format!("| Role | MQTT | {} |\n", RuleVerdict::ALL.map(RuleVerdict::as_str).join(" | "));
         table += &format!("|---|---|{}\n", "--:|".repeat(RuleVerdict::ALL.len()));
         for coverage in Coverage::of(report) {
-            let counts = RuleVerdict::ALL.iter().map(|&standing| coverage.count(standing)).join(" | ");
+            let counts = RuleVerdict::ALL.iter().map(|&verdict| coverage.count(verdict)).join(" | ");
             table += &format!("| {} | {} | {counts} |\n", coverage.role, coverage.mqtt);
         }
         parts.extend(["## Statements\n".into(), table]);

@@ -16,12 +16,12 @@ use crate::model::{Report, RuleVerdict, Verdict};
 
 fn coverage(report: &Report) -> String {
     let columns = &RuleVerdict::ALL[..6];
-    let width = |standing: &RuleVerdict| standing.as_str().len() + 2;
-    let heads = columns.iter().map(|standing| format!("{:>1$}", standing.as_str(), width(standing))).join("");
+    let width = |verdict: &RuleVerdict| verdict.as_str().len() + 2;
+    let heads = columns.iter().map(|verdict| format!("{:>1$}", verdict.as_str(), width(verdict))).join("");
     let mut table = paint(DIM, &format!("{:14}{heads}", "Statements")) + "\n";
     for coverage in Coverage::of(report) {
         let cells =
-            columns.iter().map(|&standing| format!("{:>1$}", coverage.count(standing), width(&standing)));
+            columns.iter().map(|&verdict| format!("{:>1$}", coverage.count(verdict), width(&verdict)));
         let (role, mqtt, of) = (coverage.role, coverage.mqtt, coverage.applicable());
         table += &format!("{role} {mqtt:7}{}  of {of}\n", cells.format(""));
     }

@@ -30,7 +30,7 @@ pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
         mqtt: coverage.mqtt,
         judged: coverage.judged(),
         applicable: coverage.applicable(),
-        counts: RuleVerdict::ALL[..6].iter().map(|&standing| (standing, coverage.count(standing))).collect(),
+        counts: RuleVerdict::ALL[..6].iter().map(|&verdict| (verdict, coverage.count(verdict))).collect(),
         cells: (coverage.statements.iter().map(|statement| (statement.id.as_str(), statement.verdict)))
             .filter(|(_, verdict)| *verdict != RuleVerdict::NotApplicable)
             .collect(),
@@ -40,7 +40,7 @@ pub fn coverage<'a>(run: &'a str, report: &'a Report) -> Vec<Card<'a>> {
             let counts = own.counts_by(|rule| rule.verdict);
             RuleVerdict::ALL
                 .into_iter()
-                .filter_map(|standing| Some((standing, *counts.get(&standing)?)))
+                .filter_map(|verdict| Some((verdict, *counts.get(&verdict)?)))
                 .collect()
         },
     });

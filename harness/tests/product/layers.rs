@@ -70,6 +70,10 @@ fn scan(tokens: TokenStream, module: &[String], prefix: &[String], found: &mut V
                 found.push(Mention { module: module.into(), path });
             }
             TokenTree::Group(_) if is_word(before(1), "pub") => {}
+            // Tests may be for some hosts only.
+            TokenTree::Group(group)
+                if is_word(before(1), "all")
+                    && group.stream().into_iter().any(|it| is_word(Some(&it), "test")) => {}
             TokenTree::Group(group) if is_word(before(2), "mod") && group.delimiter() == Delimiter::Brace => {
                 scan(group.stream(), &[module, &[tokens[at - 1].to_string()]].concat(), &[], found);
             }
@@ -242,6 +246,7 @@ fn with_file(file: &str, text: &str) -> String {
 #[case("app/a.rs", "use std::os::{unix::fs::symlink};", "only os knows std::os::unix")]
 #[case("app/a.rs", "fn f() { rustix::fs::sync(); }", "only os knows rustix")]
 #[case("app/a.rs", "#[cfg(not(windows))] fn f() {}", "only os knows cfg::windows")]
+#[case("app/a.rs", "#[cfg(all(not(test), unix))] fn f() {}", "only os knows cfg::unix")]
 #[case("app/a.rs", "const IS_UNIX: bool = cfg!(unix);", "only os knows cfg::unix")]
 fn each_kind_of_violation_is_found(#[case] file: &str, #[case] text: &str, #[case] complaint: &str) {
     let found = with_file(file, text);
@@ -252,6 +257,7 @@ fn each_kind_of_violation_is_found(#[case] file: &str, #[case] text: &str, #[cas
 #[case("model/a.rs", "use crate::{Error, wire::Packet}; pub(crate) struct S; pub(super) fn f(&self) {}")]
 #[case("model/a.rs", "// crate::report\nconst TEXT: &str = \"crate::report\";")]
 #[case("model/mod.rs", "mod tests { use super::*; use std::os::unix::fs::symlink; }")]
+#[case("model/a.rs", "#[cfg(all(test, unix))] mod tests {}")]
 #[case("wire/a.rs", "fn f(bytes: &[u8]) { bytes.windows(2); }")]
 #[case("os/a.rs", "#[cfg(unix)] use rustix::fs::access;")]
 #[case("cli/a.rs", "use clap::Parser; use crate::app;")]
