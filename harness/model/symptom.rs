@@ -61,6 +61,7 @@ symptoms! {
     Malformed { packet: Kind } = "malformed", "malformed {packet}";
     PacketField { packet: Kind, path: String } = "packet-field", "{packet} with another {path}";
     BadPacketAccepted = "bad-packet-accepted", "bad packet accepted";
+    BadPacketAcknowledged = "bad-packet-acknowledged", "bad packet acknowledged";
     Oversized = "oversized", "oversized packet";
     Flood = "flood", "flood";
     TextFrame = "text-frame", "WebSocket text frame";
@@ -88,6 +89,12 @@ symptoms! {
     MessageField { path: String } = "message-field", "a message with another {path}";
     LossNotReported = "loss-not-reported", "lost connection not reported";
     NoConsoleLine = "no-console-line", "no such console line";
+
+    // Of the subject as a whole.
+    ForeignMessage = "foreign-message", "a PUBLISH with no subscription";
+    OnlyInCrowd = "only-in-crowd", "fails only among other clients";
+    NoOrdinarySession = "no-ordinary-session", "an ordinary session does not work";
+    NeedsKeepalive = "needs-keepalive", "drops the link when its keep-alive is 0";
 
     // Of a scenario's own steps.
     Untrue { assertion: String } = "untrue", "{assertion} is false";

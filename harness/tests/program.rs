@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 use std::fs;
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -22,8 +22,7 @@ pub fn repo(path: &str) -> PathBuf {
 
 /// Distinct loopback ports that were free a moment ago.
 pub fn free_ports<const N: usize>() -> [u16; N] {
-    let held = [(); N].map(|()| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap());
-    held.each_ref().map(|listener| listener.local_addr().unwrap().port())
+    [(); N].map(|()| Box::leak(Box::new(mqtt_hil::os::ReservedPort::new().unwrap())).number())
 }
 
 /// A peer's process. Dropping it kills the process and its children.
