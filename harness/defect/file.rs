@@ -221,5 +221,5 @@ fn under(node: &Node, version: Version) -> Option<Node> {
         Content::Map(entries) => Content::Map(entries.iter().filter_map(entry).collect()),
         scalar => scalar.clone(),
     };
-    Some(Node { at: node.at.clone(), content })
+    Some(Node { at: node.at.clone(), content, ..*node })
 }

@@ -16,6 +16,8 @@ const MAX_TEXT: usize = 64 << 20;
 pub struct Node {
     pub at: Location,
     pub content: Content,
+    /// Whether it is a scalar in quotes or in a block, which YAML takes for text whatever it holds.
+    pub quoted: bool,
 }
 
 /// Scalars stay text, so YAML's guesses at their type change nothing.
@@ -182,6 +184,7 @@ impl<'a> Builder<'a> {
         let before = self.used;
         self.spend(Size { nodes: 1, text: 0 }, depth, &at)?;
         let mut height = 0;
+        let quoted = matches!(&event, Event::Scalar(_, style, _, tag) if *style != ScalarStyle::Plain || tag.as_ref().is_some_and(|tag| tag.suffix == "str"));
         let (content, anchor) = match event {
             Event::Alias(anchor) => {
                 let circular = || InputError::new("an alias is used inside its own anchor").located(&at);
@@ -217,7 +220,7 @@ impl<'a> Builder<'a> {
             }
             _ => return Err(InputError::new("not valid YAML: a value is missing").located(&at)),
         };
-        let node = Node { at, content };
+        let node = Node { at, content, quoted };
         if anchor != 0 {
             let size = Size { nodes: self.used.nodes - before.nodes, text: self.used.text - before.text };
             // The anchor keeps a copy, which costs as much as an alias does.

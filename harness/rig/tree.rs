@@ -21,7 +21,11 @@ pub fn place<'a>(mut node: &'a Node, path: &str) -> &'a Location {
 pub fn take(node: &mut Node, key: &str) -> Option<Node> {
     let Content::Map(entries) = &mut node.content else { return None };
     let value = &mut entries.iter_mut().find(|entry| entry.key == key)?.value;
-    Some(Node { at: value.at.clone(), content: std::mem::replace(&mut value.content, Content::Null) })
+    Some(Node {
+        at: value.at.clone(),
+        content: std::mem::replace(&mut value.content, Content::Null),
+        ..*value
+    })
 }
 
 pub fn get<'a>(node: &'a Node, key: &str) -> Option<&'a Node> {

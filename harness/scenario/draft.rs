@@ -41,7 +41,9 @@ pub(super) fn field_map(kind: Kind, fields: &Value) -> Result<IndexMap<String, V
     match fields {
         Value::Null | Value::Unknown => Ok(IndexMap::new()),
         Value::Map(map) => Ok(map.clone()),
-        Value::Bytes(_) | Value::List(_) if matches!(kind, Kind::Subscribe | Kind::Unsubscribe) => {
+        Value::Bytes(_) | Value::Spelled(..) | Value::List(_)
+            if matches!(kind, Kind::Subscribe | Kind::Unsubscribe) =>
+        {
             Ok([("filters".to_owned(), Value::List(fields.items().to_vec()))].into())
         }
         _ => Err(InputError::new(format!("{kind} takes a map of fields, not {fields}"))),
@@ -99,7 +101,9 @@ impl Outgoing {
     pub fn parse(value: &Value) -> Result<Self, InputError> {
         // A packet's name and bytes from `{ hex: … }` are both text by now; only the name is all letters.
         match value {
-            Value::Bytes(bytes) if bytes.len() < 3 || !bytes.iter().all(u8::is_ascii_alphabetic) => {
+            Value::Bytes(bytes) | Value::Spelled(bytes, _)
+                if bytes.len() < 3 || !bytes.iter().all(u8::is_ascii_alphabetic) =>
+            {
                 Ok(Self::Raw(bytes.clone()))
             }
             _ => Draft::parse(value).map(Self::Packet),

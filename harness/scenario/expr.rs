@@ -1,5 +1,6 @@
 //! The expressions inside `$(…)`: whole numbers, text, names and a few functions.
 
+use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -39,7 +40,7 @@ pub fn is_true(value: &Value) -> bool {
     match (value, value.as_int()) {
         (_, Some(number)) => number != 0,
         (Value::Null, _) => false,
-        (Value::Bytes(bytes), _) => !bytes.is_empty(),
+        (Value::Bytes(bytes) | Value::Spelled(bytes, _), _) => !bytes.is_empty(),
         (Value::List(items), _) => !items.is_empty(),
         _ => true,
     }
@@ -132,10 +133,19 @@ fn apply(operator: &str, left: Value, right: Value) -> Result<Value, InputError>
         return Ok(Value::Unknown);
     }
     let numbers = left.as_int().zip(right.as_int());
-    let equal = || numbers.map_or_else(|| left.stands_for(&right), |(a, b)| a == b);
     match operator {
-        "==" => return Ok(equal().into()),
-        "!=" => return Ok((!equal()).into()),
+        "==" => return Ok(left.equals(&right).into()),
+        "!=" => return Ok((!left.equals(&right)).into()),
+        // The subject chose the type, so this is a test that it fails, and no mistake in the scenario.
+        "<" | "<=" | ">" | ">=" if left.is_from_json() || right.is_from_json() => {
+            let order = left.as_number().zip(right.as_number()).and_then(|(a, b)| a.partial_cmp(&b));
+            let holds = |order| match order {
+                Ordering::Less => operator.starts_with('<'),
+                Ordering::Equal => operator.ends_with('='),
+                Ordering::Greater => operator.starts_with('>'),
+            };
+            return Ok(order.is_some_and(holds).into());
+        }
         "+" if numbers.is_none() => return concatenate(&[left, right]),
         _ => {}
     }
@@ -195,10 +205,10 @@ fn operand(rest: &mut &[&str]) -> Result<Expr, InputError> {
         "null" => Ok(Expr::Literal(Value::Null)),
         "true" | "false" => Ok(Expr::Literal((token == "true").into())),
         _ if token.len() > 1 && token.starts_with('\'') => {
-            Ok(Expr::Literal(Value::text(&token[1..token.len() - 1])))
+            Ok(Expr::Literal(Value::written(&token[1..token.len() - 1], true)))
         }
         _ if token.starts_with(|first: char| first.is_ascii_digit()) => {
-            let text = Value::text(token);
+            let text = Value::written(token, false);
             Ok(Expr::Literal(text.as_int().map_or(text, Value::Int)))
         }
         _ if !word.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') => {

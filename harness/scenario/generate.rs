@@ -94,7 +94,7 @@ fn count(value: &Value) -> Result<usize, InputError> {
 pub(super) fn weight(value: &Value) -> usize {
     size_of::<Value>()
         + match value {
-            Value::Bytes(bytes) => bytes.len(),
+            Value::Bytes(bytes) | Value::Spelled(bytes, _) => bytes.len(),
             Value::List(items) => items.iter().map(weight).sum(),
             Value::Map(map) => map.iter().map(|(key, item)| key.len() + weight(item)).sum(),
             _ => 0,

@@ -16,6 +16,8 @@ const TESTS: [&str; 10] =
 pub enum Matcher {
     Equals(Value),
     Items(Vec<Matcher>),
+    /// `Items` in JSON, where neither a scalar nor null passes for a list.
+    Array(Vec<Matcher>),
     Fields(Vec<(String, Matcher)>),
     All(Vec<Matcher>),
     AnyOf(Vec<Matcher>),
@@ -79,16 +81,42 @@ impl Matcher {
             _ if argument.is_unknown() => Self::Equals(Value::Unknown),
             "any_of" => Self::AnyOf(argument.items().iter().map(Self::parse).try_collect()?),
             "not" => Self::Not(inner()?),
-            "min" => Self::Min(number(argument).ok_or_else(|| wrong("a number"))?),
-            "max" => Self::Max(number(argument).ok_or_else(|| wrong("a number"))?),
+            "min" => Self::Min(argument.as_number().ok_or_else(|| wrong("a number"))?),
+            "max" => Self::Max(argument.as_number().ok_or_else(|| wrong("a number"))?),
             "present" => Self::Present(truth()?),
             "length" => Self::Length(inner()?),
             "matches" => Self::Matches(regex(argument)?),
             "contains" => Self::Contains(inner()?),
-            "json" => Self::Json(Self::fields(argument)?),
+            "json" => {
+                let mut json = Self::Json(Self::fields(argument)?);
+                json.expect_arrays();
+                json
+            }
             _ if truth()? => Self::Jpeg,
             _ => Self::Not(Box::new(Self::Jpeg)),
         })
+    }
+
+    /// The matchers directly inside it, each with its field's name if it has one.
+    pub(super) fn parts_mut(&mut self) -> Vec<(Option<&str>, &mut Self)> {
+        match self {
+            Self::Fields(fields) | Self::Json(fields) => {
+                fields.iter_mut().map(|(name, part)| (Some(name.as_str()), part)).collect()
+            }
+            Self::Items(parts) | Self::Array(parts) | Self::All(parts) | Self::AnyOf(parts) => {
+                parts.iter_mut().map(|part| (None, part)).collect()
+            }
+            Self::Not(part) | Self::Length(part) | Self::Contains(part) => vec![(None, part)],
+            _ => Vec::new(),
+        }
+    }
+
+    /// For a matcher of JSON.
+    pub(super) fn expect_arrays(&mut self) {
+        if let Self::Items(items) = self {
+            *self = Self::Array(std::mem::take(items));
+        }
+        self.parts_mut().into_iter().for_each(|(_, part)| part.expect_arrays());
     }
 
     pub fn accepts(&self, seen: &Value) -> bool {
@@ -110,8 +138,17 @@ impl Matcher {
                     ..differs(seen)
                 });
             }
-            (Self::Equals(wanted), _) => wanted.stands_for(seen),
-            (Self::Items(wanted), _) if wanted.len() == seen.items().len() => {
+            (Self::Equals(wanted), _) if wanted.stands_for(seen) => true,
+            (Self::Equals(wanted), _) if seen.is_from_json() && wanted.as_bytes() == seen.as_bytes() => {
+                let text = seen.as_str().unwrap_or_default();
+                let (string, literal) = (format!("the string {text:?}"), format!("{text} without quotes"));
+                let (expected, seen) =
+                    if seen.as_text().is_some() { (literal, string) } else { (string, literal) };
+                return Err(Mismatch { expected, ..differs(seen) });
+            }
+            (Self::Items(wanted), _) | (Self::Array(wanted), Value::List(_))
+                if wanted.len() == seen.items().len() =>
+            {
                 let mut pairs = wanted.iter().zip(seen.items()).enumerate();
                 return pairs.try_for_each(|(at, (wanted, item))| {
                     wanted.check(item).map_err(|m| m.inside(&at.to_string()))
@@ -121,20 +158,20 @@ impl Matcher {
             (Self::All(tests), _) => return tests.iter().try_for_each(|test| test.check(seen)),
             (Self::AnyOf(choices), _) => choices.iter().any(|choice| choice.accepts(seen)),
             (Self::Not(inner), _) => !inner.accepts(seen),
-            (Self::Min(bound), _) => number(seen).is_some_and(|number| number >= *bound),
-            (Self::Max(bound), _) => number(seen).is_some_and(|number| number <= *bound),
+            (Self::Min(bound), _) => seen.as_number().is_some_and(|number| number >= *bound),
+            (Self::Max(bound), _) => seen.as_number().is_some_and(|number| number <= *bound),
             (Self::Present(wanted), _) => *wanted != seen.is_null(),
             (Self::Length(inner), _) => {
                 return inner.check(&seen.member("length")).map_err(|m| m.inside("length"));
             }
             (Self::Matches(regex), _) => seen.as_bytes().is_some_and(|bytes| regex.is_match(&bytes)),
-            (Self::Contains(inner), _) => match (&**inner, seen) {
-                (Self::Equals(Value::Bytes(part)), Value::Bytes(bytes)) => {
-                    part.is_empty() || bytes.windows(part.len()).any(|window| window == &part[..])
+            (Self::Contains(inner), _) => match (&**inner, seen.as_text()) {
+                (Self::Equals(part), Some(text)) if let Some(part) = part.as_bytes() => {
+                    part.is_empty() || text.windows(part.len()).any(|window| window == &part[..])
                 }
-                _ => seen.items().iter().any(|item| inner.accepts(item)),
+                _ => !seen.is_from_json() && seen.items().iter().any(|item| inner.accepts(item)),
             },
-            (Self::Json(fields), Value::Bytes(bytes)) => {
+            (Self::Json(fields), _) if let Some(bytes) = seen.as_text() => {
                 let json = serde_json::from_slice(bytes)
                     .map_err(|error| differs(format!("{seen}, which is not JSON: {error}")))?;
                 let json = Value::from_json(json);
@@ -155,10 +192,6 @@ fn check_fields(fields: &[(String, Matcher)], get: impl Fn(&str) -> Value) -> Re
     fields
         .iter()
         .try_for_each(|(name, matcher)| matcher.check(&get(name)).map_err(|mismatch| mismatch.inside(name)))
-}
-
-fn number(value: &Value) -> Option<f64> {
-    value.as_int().map(|number| number as f64).or_else(|| value.as_str()?.parse().ok())
 }
 
 pub(super) fn regex(value: &Value) -> Result<Regex, InputError> {
@@ -186,7 +219,7 @@ impl fmt::Display for Matcher {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Equals(value) => write!(f, "{value}"),
-            Self::Items(items) => write!(f, "[{}]", items.iter().format(", ")),
+            Self::Items(items) | Self::Array(items) => write!(f, "[{}]", items.iter().format(", ")),
             Self::Fields(fields) => write!(f, "{{{}}}", show_fields(fields)),
             Self::All(tests) => write!(f, "{}", tests.iter().format(" and ")),
             Self::AnyOf(choices) => write!(f, "{}", choices.iter().format(" or ")),
@@ -241,7 +274,7 @@ impl Pattern {
             return Err(InputError::unknown(&format!("{kind} field"), name, matchable));
         }
         if let (Kind::Subscribe, Some(Value::List(filters))) = (kind, map.get_mut("filters")) {
-            for filter in filters.iter_mut().filter(|filter| matches!(filter, Value::Bytes(_))) {
+            for filter in filters.iter_mut().filter(|filter| filter.as_text().is_some()) {
                 *filter = Value::map([("filter", filter.clone())]);
             }
         }

@@ -8,7 +8,7 @@ use super::parse::{MODES, SUBJECTS};
 use super::template::Template;
 use super::tree::{Assertion, Dimension, Rows, Scenario, Step, StepBody};
 use crate::model::Mode;
-use crate::wire::{Value, Version};
+use crate::wire::{Notation, Value, Version};
 
 /// A map or a list goes on one line if that is no longer than this.
 const WIDTH: usize = 120;
@@ -120,6 +120,7 @@ fn template(value: &Template) -> Yaml {
     match value {
         Template::Constant(Value::Null) => Yaml::Scalar("null".into()),
         Template::Constant(constant) => match constant.as_str() {
+            Some(written) if constant.notation() == Some(Notation::Quoted) => Yaml::Scalar(quoted(written)),
             Some(written) if !written.contains('$') => text(written),
             _ => template(&constant.clone().into()),
         },

@@ -41,6 +41,11 @@ impl Step {
 impl Assertion {
     /// None for an expression, which must be true.
     pub fn matcher(&self, scope: &Scope) -> Result<Option<Matcher>, InputError> {
-        self.matcher.as_ref().map(|matcher| Matcher::parse(&matcher.eval(scope)?)).transpose()
+        let Some(template) = &self.matcher else { return Ok(None) };
+        let mut matcher = Matcher::parse(&template.eval(scope)?)?;
+        if self.text.split('.').skip(1).any(|part| part == "json") {
+            matcher.expect_arrays();
+        }
+        Ok(Some(matcher))
     }
 }

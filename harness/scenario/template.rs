@@ -8,7 +8,7 @@ use super::generate;
 use super::scope::Scope;
 use crate::error::{InputError, Location};
 use crate::input::yaml::{Content, Entry, Node};
-use crate::wire::{Value, Version};
+use crate::wire::{Notation, Value, Version};
 
 #[derive(Clone, Debug)]
 pub enum Template {
@@ -51,6 +51,7 @@ impl Template {
         }
         Ok(match &node.content {
             Content::Null => Self::Constant(Value::Null),
+            Content::Text(text) if !text.contains('$') => Self::Constant(Value::written(text, node.quoted)),
             Content::Text(text) => Self::text_at(text, &node.at)?,
             Content::List(items) => Self::List(items.iter().map(Self::compile).collect::<Result<_, _>>()?),
             Content::Map(entries) => Self::Map(node.at.clone(), Self::compile_entries(entries)?),
@@ -68,7 +69,7 @@ impl Template {
 
     fn text_at(text: &str, at: &Location) -> Result<Self, InputError> {
         if !text.contains('$') {
-            return Ok(Self::Constant(Value::text(text)));
+            return Ok(Self::Constant(Value::written(text, false)));
         }
         let parts = parts(text).map_err(|error| error.located(at))?;
         Ok(Self::Text(Interpolation { at: at.clone(), written: text.to_owned(), parts }))
@@ -177,7 +178,9 @@ impl PartialEq for Template {
 /// Text that stands for itself, dollar signs included.
 impl From<&str> for Template {
     fn from(text: &str) -> Self {
-        let Some((first, rest)) = text.split_once('$') else { return Self::Constant(Value::text(text)) };
+        let Some((first, rest)) = text.split_once('$') else {
+            return Self::Constant(Value::written(text, true));
+        };
         let dollar =
             |after: &str| if after.starts_with(|next: char| next.is_ascii_uppercase()) { "$" } else { "$$" };
         let written =
@@ -195,6 +198,10 @@ impl From<Value> for Template {
             (Value::Map(map), _) => {
                 Self::map(map.iter().map(|(key, item)| (key.as_str(), item.clone().into())))
             }
+            (
+                Value::Int(_) | Value::Bool(_) | Value::Spelled(_, Notation::Bare | Notation::JsonLiteral),
+                Some(text),
+            ) => Self::Constant(Value::written(&String::from_utf8_lossy(&text), false)),
             (_, Some(bytes)) => match str::from_utf8(&bytes) {
                 Ok(text) if !text.contains(char::is_control) => text.into(),
                 _ => {

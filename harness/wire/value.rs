@@ -5,6 +5,8 @@ use std::fmt::{self, Write};
 use bytes::Bytes;
 use indexmap::IndexMap;
 
+use super::notation::Notation;
+
 /// What a user types stays text until a field says what it is, so `payload: 007` keeps its zeros.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
@@ -14,6 +16,8 @@ pub enum Value {
     Bool(bool),
     Int(i64),
     Bytes(Bytes),
+    /// Text, with what its notation says about its type. As a field's value, it is the same as `Bytes`.
+    Spelled(Bytes, Notation),
     /// Bytes of which an agent told only the length and CRC-32.
     Digest {
         length: usize,
@@ -34,14 +38,12 @@ impl Value {
         Self::Map(entries.into_iter().map(|(key, value)| (key.to_owned(), value)).collect())
     }
 
-    /// A fraction stays text.
     pub fn from_json(json: serde_json::Value) -> Self {
         use serde_json::Value as Json;
         match json {
             Json::Null => Self::Null,
-            Json::Bool(truth) => Self::Bool(truth),
-            Json::Number(number) => number.as_i64().map_or_else(|| Self::text(number.to_string()), Self::Int),
-            Json::String(text) => Self::text(text),
+            Json::Bool(_) | Json::Number(_) => Self::Spelled(json.to_string().into(), Notation::JsonLiteral),
+            Json::String(text) => Self::Spelled(text.into(), Notation::JsonString),
             Json::Array(items) => Self::List(items.into_iter().map(Self::from_json).collect()),
             Json::Object(map) => {
                 Self::Map(map.into_iter().map(|(key, value)| (key, Self::from_json(value))).collect())
@@ -53,9 +55,11 @@ impl Value {
     pub fn to_json(&self) -> serde_json::Value {
         match (self, self.as_int()) {
             (Self::Bool(truth), _) => (*truth).into(),
-            (Self::Bytes(text), Some(truth)) if text[0].is_ascii_alphabetic() => (truth == 1).into(),
+            (Self::Bytes(text) | Self::Spelled(text, _), Some(truth)) if text[0].is_ascii_alphabetic() => {
+                (truth == 1).into()
+            }
             (_, Some(number)) => number.into(),
-            (Self::Bytes(text), _) => String::from_utf8_lossy(text).into(),
+            (Self::Bytes(text) | Self::Spelled(text, _), _) => String::from_utf8_lossy(text).into(),
             (Self::List(items), _) => items.iter().map(Self::to_json).collect(),
             (Self::Map(map), _) => map.iter().map(|(key, value)| (key.clone(), value.to_json())).collect(),
             _ => serde_json::Value::Null,
@@ -81,7 +85,7 @@ impl Value {
 
     pub fn as_str(&self) -> Option<&str> {
         match self {
-            Self::Bytes(bytes) => std::str::from_utf8(bytes).ok(),
+            Self::Bytes(bytes) | Self::Spelled(bytes, _) => std::str::from_utf8(bytes).ok(),
             _ => None,
         }
     }
@@ -103,9 +107,18 @@ impl Value {
         }
     }
 
+    /// Its bytes, unless it is certainly a number or a truth.
+    pub fn as_text(&self) -> Option<&Bytes> {
+        match self {
+            Self::Spelled(_, Notation::JsonLiteral) => None,
+            Self::Bytes(bytes) | Self::Spelled(bytes, _) => Some(bytes),
+            _ => None,
+        }
+    }
+
     pub fn as_bytes(&self) -> Option<Bytes> {
         match self {
-            Self::Bytes(bytes) => Some(bytes.clone()),
+            Self::Bytes(bytes) | Self::Spelled(bytes, _) => Some(bytes.clone()),
             Self::Int(number) => Some(number.to_string().into()),
             Self::Bool(truth) => Some(truth.to_string().into()),
             _ => None,
@@ -126,9 +139,9 @@ impl Value {
         match (self, name) {
             (Self::Map(map), _) => map.get(name).cloned().unwrap_or_default(),
             (Self::Unknown, _) => Self::Unknown,
-            (Self::Bytes(bytes), "length") => bytes.len().into(),
-            (Self::Bytes(bytes), "json") => {
-                serde_json::from_slice(bytes).map(Self::from_json).unwrap_or_default()
+            (_, "length") if let Some(text) = self.as_text() => text.len().into(),
+            (_, "json") if let Some(text) = self.as_text() => {
+                serde_json::from_slice(text).map(Self::from_json).unwrap_or_default()
             }
             (Self::Digest { length, .. }, "length") => (*length).into(),
             (Self::List(items), "length") => items.len().into(),
@@ -136,25 +149,6 @@ impl Value {
                 name.parse().ok().and_then(|at: usize| items.get(at).cloned()).unwrap_or_default()
             }
             _ => Self::Null,
-        }
-    }
-
-    /// Whether `self`, as a user wrote it, stands for `seen`, whose type decides how to read it.
-    pub fn stands_for(&self, seen: &Value) -> bool {
-        match (self, seen) {
-            (Self::Digest { .. }, Self::Bytes(_)) => seen.stands_for(self),
-            (_, Self::Int(_) | Self::Bool(_)) | (Self::Bool(_), _) => {
-                self.as_int().is_some_and(|n| seen.as_int() == Some(n))
-            }
-            (Self::Int(number), _) if seen.as_int() == Some(*number) => true,
-            (Self::Bytes(bytes), Self::Digest { length, crc }) => {
-                bytes.len() == *length && crc32fast::hash(bytes) == *crc
-            }
-            (Self::List(wanted), Self::List(items)) => {
-                wanted.len() == items.len()
-                    && wanted.iter().zip(items).all(|(wanted, item)| wanted.stands_for(item))
-            }
-            _ => self == seen,
         }
     }
 }
@@ -196,8 +190,12 @@ impl fmt::Display for Value {
             Self::Unknown => f.write_str("a value from the run"),
             Self::Bool(truth) => write!(f, "{truth}"),
             Self::Int(number) => write!(f, "{number}"),
-            Self::Bytes(bytes) if self.as_int().is_some() => f.write_str(&String::from_utf8_lossy(bytes)),
-            Self::Bytes(bytes) => f.write_str(&quoted(bytes)),
+            Self::Spelled(text, Notation::JsonString) => f.write_str(&quoted(text)),
+            Self::Spelled(text, Notation::JsonLiteral) => f.write_str(&String::from_utf8_lossy(text)),
+            Self::Bytes(bytes) | Self::Spelled(bytes, _) => match self.as_int() {
+                Some(_) => f.write_str(&String::from_utf8_lossy(bytes)),
+                None => f.write_str(&quoted(bytes)),
+            },
             Self::Digest { length, crc } => write!(f, "{length} bytes with CRC-32 {crc:08x}"),
             Self::List(items) => write!(f, "[{}]", items.iter().format(", ")),
             Self::Map(map) => {

@@ -1,4 +1,5 @@
 mod checking;
+mod comparing;
 mod printing;
 
 use rstest::rstest;

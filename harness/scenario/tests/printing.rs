@@ -39,7 +39,7 @@ disturbing: true
 snapshot: false
 masks: [{ topic: +/status, json: [heap] }]
 matrix: { n: 0..2, row: { a: 1, b: null }, per: { 3.1.1: [x], 5: [y, z] } }
-let: { empty: "", spaced: " a", pattern: '^\d+$$' }
+let: { empty: "", seven: "7", spaced: " a", pattern: '^\d+$$' }
 when: "$(min(n, 1) == 0x01)"
 steps:
   - device: online
@@ -148,7 +148,7 @@ proptest! {
         let again = parsed(&text).remove(0);
         prop_assert_eq!(&again, &tree, "{}", text);
         let evaluated = again.definitions[0].1.eval(&Scope::new(Version::V5, None)).unwrap();
-        prop_assert_eq!(evaluated, value, "{}", text);
+        prop_assert!(value.stands_for(&evaluated), "{}", text);
         prop_assert!(serde_yaml::from_str::<serde::de::IgnoredAny>(&text).is_ok(), "another reader refuses {}", text);
     }
 }
