@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::arguments::{Reading, Settings, choice, count, known, truth, word};
 use super::draft::{Draft, Outgoing};
 use super::expectation::{DeviceExpectation, Expectation, Receipt, Until};
-use super::matcher::Pattern;
+use super::pattern::Pattern;
 use crate::error::InputError;
 use crate::spec::Role;
 use crate::wire::{Kind, Value, Version};

@@ -9,7 +9,8 @@ use regex::bytes::Regex;
 
 use super::arguments::{Reading, Settings, count, duration, each_known, known, word};
 use super::draft::tagged;
-use super::matcher::{Matcher, Pattern, regex};
+use super::matcher::{Matcher, regex};
+use super::pattern::Pattern;
 use crate::error::InputError;
 use crate::wire::{Kind, Value, Version};
 

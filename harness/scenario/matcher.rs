@@ -1,20 +1,23 @@
-//! Partial matching of values and packets.
+//! Partial matching of values.
 
 use std::fmt;
 
+use bytes::Bytes;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
-use super::draft::{field_map, kind_and_fields};
 use crate::error::InputError;
-use crate::wire::{Kind, Packet, Value, Version, field_names, property};
+use crate::wire::{Value, quoted, topic};
 
-const TESTS: [&str; 10] =
+/// The fields that hold a topic name.
+pub(super) const TOPIC_FIELDS: [&str; 2] = ["topic", "response_topic"];
+pub(super) const TESTS: [&str; 10] =
     ["any_of", "not", "min", "max", "present", "length", "matches", "contains", "json", "jpeg"];
 
 #[derive(Clone, Debug)]
 pub enum Matcher {
     Equals(Value),
+    TopicFilter(Bytes),
     Items(Vec<Matcher>),
     /// `Items` in JSON, where neither a scalar nor null passes for a list.
     Array(Vec<Matcher>),
@@ -111,6 +114,28 @@ impl Matcher {
         }
     }
 
+    /// For the matcher of that field: where a topic name is expected, one with wildcards is a filter.
+    pub(super) fn expect_filters(&mut self, field: &str) {
+        let is_topic = TOPIC_FIELDS.contains(&field);
+        match self {
+            Self::Json(_) => {}
+            Self::Equals(topic) if is_topic => {
+                if let Some(filter) = topic.as_text().filter(|topic| is_filter(topic)) {
+                    *self = Self::TopicFilter(filter.clone());
+                }
+            }
+            Self::Fields(fields) if is_topic && fields.len() == 1 && fields[0].0 == "literal" => {
+                *self = fields.remove(0).1;
+            }
+            // A part of a topic is plain text.
+            Self::Contains(_) if is_topic => {}
+            _ => self
+                .parts_mut()
+                .into_iter()
+                .for_each(|(name, part)| part.expect_filters(name.unwrap_or(field))),
+        }
+    }
+
     /// For a matcher of JSON.
     pub(super) fn expect_arrays(&mut self) {
         if let Self::Items(items) = self {
@@ -138,6 +163,10 @@ impl Matcher {
                     ..differs(seen)
                 });
             }
+            (Self::TopicFilter(filter), _) => match seen.as_text() {
+                Some(name) => topic::matches(filter, name),
+                None => Value::Bytes(filter.clone()).stands_for(seen),
+            },
             (Self::Equals(wanted), _) if wanted.stands_for(seen) => true,
             (Self::Equals(wanted), _) if seen.is_from_json() && wanted.as_bytes() == seen.as_bytes() => {
                 let text = seen.as_str().unwrap_or_default();
@@ -188,7 +217,21 @@ impl Matcher {
     }
 }
 
-fn check_fields(fields: &[(String, Matcher)], get: impl Fn(&str) -> Value) -> Result<(), Mismatch> {
+pub(super) fn is_wildcard(byte: &u8) -> bool {
+    matches!(byte, b'+' | b'#')
+}
+
+/// Whether it has wildcards, each where a filter may.
+fn is_filter(text: &[u8]) -> bool {
+    let mut levels = text.strip_suffix(b"/#").unwrap_or(text).split(|byte| *byte == b'/');
+    text == b"#"
+        || text.iter().any(is_wildcard) && levels.all(|level| level == b"+" || !level.iter().any(is_wildcard))
+}
+
+pub(super) fn check_fields(
+    fields: &[(String, Matcher)],
+    get: impl Fn(&str) -> Value,
+) -> Result<(), Mismatch> {
     fields
         .iter()
         .try_for_each(|(name, matcher)| matcher.check(&get(name)).map_err(|mismatch| mismatch.inside(name)))
@@ -219,6 +262,7 @@ impl fmt::Display for Matcher {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Equals(value) => write!(f, "{value}"),
+            Self::TopicFilter(filter) => f.write_str(&quoted(filter)),
             Self::Items(items) | Self::Array(items) => write!(f, "[{}]", items.iter().format(", ")),
             Self::Fields(fields) => write!(f, "{{{}}}", show_fields(fields)),
             Self::All(tests) => write!(f, "{}", tests.iter().format(" and ")),
@@ -236,118 +280,10 @@ impl fmt::Display for Matcher {
     }
 }
 
-fn show_fields(fields: &[(String, Matcher)]) -> String {
+pub(super) fn show_fields(fields: &[(String, Matcher)]) -> String {
     let show = |(name, matcher): &(String, Matcher)| match name.as_str() {
         "password" | "auth_data" => format!("{name}=…"),
         _ => format!("{name}={matcher}"),
     };
     fields.iter().map(show).join(" ")
-}
-
-/// A type of packet, and the fields of it that matter.
-#[derive(Clone, Debug)]
-pub struct Pattern {
-    pub kind: Kind,
-    pub fields: Vec<(String, Matcher)>,
-}
-
-impl Pattern {
-    pub fn any(kind: Kind) -> Self {
-        Self { kind, fields: Vec::new() }
-    }
-
-    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.fields.push((name.to_owned(), Matcher::Equals(value.into())));
-        self
-    }
-
-    /// From `pingresp` or `{ publish: { … } }`.
-    pub fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
-        kind_and_fields(value).and_then(|(kind, fields)| Self::new(kind, fields, version))
-    }
-
-    pub fn new(kind: Kind, fields: &Value, version: Version) -> Result<Self, InputError> {
-        let mut map = field_map(kind, fields)?;
-        let matchable = field_names(kind)
-            .filter(|name| !matches!(*name, "length_bytes" | "truncate" | "unsent" | "properties_length"));
-        if let Some(name) = map.keys().find(|name| !matchable.clone().any(|known| known == *name)) {
-            return Err(InputError::unknown(&format!("{kind} field"), name, matchable));
-        }
-        if let (Kind::Subscribe, Some(Value::List(filters))) = (kind, map.get_mut("filters")) {
-            for filter in filters.iter_mut().filter(|filter| filter.as_text().is_some()) {
-                *filter = Value::map([("filter", filter.clone())]);
-            }
-        }
-        if version == Version::V311 {
-            let keeps_codes = matches!(kind, Kind::Connack | Kind::Suback);
-            map.retain(|name, _| name != "properties" && (keeps_codes || !name.starts_with("code")));
-            if let Some(Value::Map(will)) = map.get_mut("will") {
-                will.shift_remove("properties");
-            }
-        }
-        let fields = Matcher::fields(&Value::Map(map))?;
-        fields.iter().try_for_each(|(name, matcher)| check_names(name, matcher))?;
-        Ok(Self { kind, fields })
-    }
-
-    pub fn check(&self, packet: &Packet) -> Result<(), Mismatch> {
-        if packet.kind != self.kind {
-            return Err(Mismatch {
-                path: "type".into(),
-                expected: self.kind.to_string(),
-                seen: packet.kind.to_string(),
-                offset: None,
-            });
-        }
-        check_fields(&self.fields, |name| packet.get(name)).map_err(|mismatch| match mismatch.path.as_str() {
-            "password" | "properties.auth_data" => {
-                Mismatch { expected: "as given".into(), seen: "another".into(), ..mismatch }
-            }
-            _ => mismatch,
-        })
-    }
-
-    pub fn accepts(&self, packet: &Packet) -> bool {
-        packet.kind == self.kind
-            && self.fields.iter().all(|(name, matcher)| matcher.accepts(&packet.get(name)))
-    }
-
-    /// The same fields, in a value that is not a packet: a message that an agent reports.
-    pub fn check_value(&self, value: &Value) -> Result<(), Mismatch> {
-        check_fields(&self.fields, |name| value.member(name))
-    }
-}
-
-/// A misspelt name would read as "absent", and a test for absence would then never fail.
-fn check_names(field: &str, matcher: &Matcher) -> Result<(), InputError> {
-    match matcher {
-        Matcher::Fields(fields) => {
-            let known: Vec<&str> = match field {
-                "properties" => property::ALL.iter().map(|definition| definition.name).collect(),
-                "will" => vec!["topic", "payload", "qos", "retain", "properties"],
-                "filters" => {
-                    vec!["filter", "qos", "no_local", "retain_as_published", "retain_handling", "options"]
-                }
-                _ => TESTS.to_vec(),
-            };
-            fields.iter().try_for_each(|(name, inner)| match known.contains(&name.as_str()) {
-                true => check_names(name, inner),
-                false => Err(InputError::unknown(&format!("part of `{field}`"), name, known.iter().copied())),
-            })
-        }
-        Matcher::Items(inner) | Matcher::All(inner) | Matcher::AnyOf(inner) => {
-            inner.iter().try_for_each(|inner| check_names(field, inner))
-        }
-        Matcher::Not(inner) | Matcher::Contains(inner) => check_names(field, inner),
-        _ => Ok(()),
-    }
-}
-
-impl fmt::Display for Pattern {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.fields.is_empty() {
-            true => write!(f, "{}", self.kind),
-            false => write!(f, "{} {}", self.kind, show_fields(&self.fields)),
-        }
-    }
 }

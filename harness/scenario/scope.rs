@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use super::generate::weight;
 use crate::error::InputError;
 use crate::wire::{Value, Version};
@@ -45,12 +47,15 @@ pub struct Scope {
     /// Names that a later step of a loop gives a value, which an earlier step may read in the next turn.
     foreseen: HashSet<String>,
     is_for_checking: bool,
+    /// Topic names and raw packets with `+` or `#` in them that the case has sent, as on the wire.
+    pub(super) sent_with_wildcards: HashSet<Bytes>,
 }
 
 impl Scope {
     pub fn new(version: Version, facts: Option<Arc<Facts>>) -> Self {
-        let (values, foreseen) = Default::default();
-        let mut scope = Self { version, facts, values, held: 0, foreseen, is_for_checking: false };
+        let (values, foreseen, sent_with_wildcards) = Default::default();
+        let mut scope =
+            Self { version, facts, values, held: 0, foreseen, is_for_checking: false, sent_with_wildcards };
         scope.set("mqtt", Value::text(version.as_str()));
         scope.set("level", version.level().into());
         scope

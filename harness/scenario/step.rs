@@ -5,6 +5,7 @@ use super::matcher::Matcher;
 use super::options::Options;
 use super::scope::Scope;
 use super::tree::{Assertion, Step, StepBody};
+use super::wildcards::settle_matcher;
 use crate::error::InputError;
 use crate::spec::Role;
 
@@ -45,6 +46,9 @@ impl Assertion {
         let mut matcher = Matcher::parse(&template.eval(scope)?)?;
         if self.text.split('.').skip(1).any(|part| part == "json") {
             matcher.expect_arrays();
+        } else {
+            matcher.expect_filters(self.text.rsplit('.').next().unwrap_or_default());
+            settle_matcher(&mut matcher, scope);
         }
         Ok(Some(matcher))
     }

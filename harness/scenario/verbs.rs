@@ -6,7 +6,7 @@ use super::action::{Action, DeviceAction, Fault, Part, Rejection, TlsSettings};
 use super::arguments::{Reading, Settings, count, duration, each_known, if_known, known, truth, word};
 use super::draft::{Draft, Outgoing, tagged};
 use super::expectation::{DeviceExpectation, Expectation, Marker, Receipt, Until};
-use super::matcher::Pattern;
+use super::pattern::Pattern;
 use super::scope::Scope;
 use super::template::Template;
 use crate::error::InputError;
@@ -203,7 +203,10 @@ impl Action {
     pub fn evaluate(part: Part, what: &Template, scope: &mut Scope) -> Result<Self, InputError> {
         let value = what.eval(scope)?;
         let action = Call::parse(part, &value, scope.version)?.action()?;
-        action.ok_or_else(|| InputError::new("this step uses a value that is known only in a run"))
+        let mut action =
+            action.ok_or_else(|| InputError::new("this step uses a value that is known only in a run"))?;
+        action.settle_wildcards(scope);
+        Ok(action)
     }
 }
 

@@ -1,6 +1,7 @@
 mod checking;
 mod comparing;
 mod printing;
+mod topics;
 
 use rstest::rstest;
 
