@@ -63,8 +63,12 @@ impl Options {
         Ok(options)
     }
 
-    /// Adds what the verb itself implies: a rejection also checks the general rule to close.
+    /// Adds what the verb itself implies: a rejection also checks the general rule to close, and a step that
+    /// cannot fail checks nothing.
     pub fn imply(&mut self, action: &Action, version: Version, subject: Role) {
+        if !action.can_fail() {
+            self.checks.clear();
+        }
         let Action::Reject(rejection) = action else { return };
         let general = match (version, subject) {
             (Version::V311, _) => Rule::statement("MQTT-4.8.0-1"),

@@ -80,6 +80,13 @@ fn a_value_from_the_run_is_checked_when_its_step_is_reached() {
 }
 
 #[test]
+fn a_step_that_cannot_fail_earns_no_rule() {
+    let step = "  - a: { send: { puback: { id: $rig.n } } }\n    checks: section 4.3.2";
+    let suite = Suite::from_text("t.yaml", &with_steps(step)).unwrap();
+    assert_eq!(suite.cases[0].rehearse(None).unwrap().cites(), []);
+}
+
+#[test]
 fn no_stand_in_shows_in_a_title_or_a_matrix() {
     let text = with_steps("").replace("title: t", "title: $mqtt on $rig.site.name, $(rig.n + 1)");
     assert_eq!(
