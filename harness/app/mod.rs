@@ -18,6 +18,7 @@ pub mod report;
 pub mod request;
 pub mod run;
 mod runtime;
+pub mod schema;
 mod selection;
 pub mod snapshots;
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! `mqtt-hil schema`: JSON Schemas of the files that users write or read.
 
+use crate::app::schema::{self, FileFormat};
 use crate::error::{Error, Exit};
 
 /// Print the JSON Schema of a file format, for editors and validators
@@ -20,19 +21,13 @@ pub enum Format {
     Waivers,
 }
 
-impl Format {
-    pub fn schema(self) -> String {
-        let schema = match self {
-            Self::Rig => crate::rig::schema().to_value(),
-            Self::Scenario => crate::scenario::schema(),
-            Self::Report => schemars::schema_for!(crate::model::Report).to_value(),
-            Self::Waivers => schemars::schema_for!(Vec<crate::model::Waiver>).to_value(),
-        };
-        format!("{schema:#}\n")
-    }
-}
-
 pub fn main(args: Args) -> Result<Exit, Error> {
-    anstream::print!("{}", args.format.schema());
+    let format = match args.format {
+        Format::Rig => FileFormat::Rig,
+        Format::Scenario => FileFormat::Scenario,
+        Format::Report => FileFormat::Report,
+        Format::Waivers => FileFormat::Waivers,
+    };
+    anstream::print!("{}", schema::text(format));
     Ok(Exit::Passed)
 }
