@@ -1,5 +1,6 @@
 //! One scenario under one version, with one row from each dimension of its matrix.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -16,6 +17,9 @@ use crate::model::Mask;
 use crate::wire::{Value, Version};
 
 const MAX_CASES: usize = 100_000;
+/// `$ns` where no run has given one.
+const CHECKING_NS: &str = "nnnnnnnnnnnn";
+const _: () = assert!(CHECKING_NS.len() == NS_LENGTH);
 
 #[derive(Clone, Debug)]
 pub struct Case {
@@ -32,6 +36,7 @@ impl Case {
     pub fn expand(scenario: Scenario) -> Result<Vec<Self>, InputError> {
         let scenario = Arc::new(scenario);
         let matrix: Arc<[Vec<Row>]> = scenario.matrix.iter().map(Dimension::expand).try_collect()?;
+        let deciding = names_behind_when(&scenario, &matrix);
         let (mut cases, mut total) = (Vec::new(), 0usize);
         for &version in &scenario.versions {
             let choices = matrix
@@ -51,7 +56,7 @@ impl Case {
                 for (name, row) in named_rows(&scenario, &matrix, &case.rows) {
                     let _ = write!(case.id, ",{name}={}", row.label);
                 }
-                if case.is_wanted()? {
+                if case.is_wanted(&deciding)? {
                     cases.push(case);
                 }
             }
@@ -59,9 +64,13 @@ impl Case {
         Ok(cases)
     }
 
-    fn is_wanted(&self) -> Result<bool, InputError> {
+    /// It runs for every combination of the matrix, so only the names that decide are given their values.
+    fn is_wanted(&self, deciding: &HashSet<&str>) -> Result<bool, InputError> {
         let Some(when) = &self.scenario.when else { return Ok(true) };
-        let wanted = when.eval(&self.scope_for_checking(None)?)?;
+        let scope =
+            self.fill(Scope::for_checking(self.version, None), CHECKING_NS, |name| deciding.contains(name))?;
+        // Again with every name, so that the help can suggest any of them.
+        let wanted = when.eval(&scope).or_else(|_| when.eval(&self.scope_for_checking(None)?))?;
         if wanted.is_unknown() {
             let error = InputError::new("a scenario's `when` is decided before the subject is known");
             return Err(error.help("use `needs`, or a `skip` step with `when`").located(&self.scenario.at));
@@ -71,20 +80,23 @@ impl Case {
 
     /// The names that the first step can use.
     pub fn scope(&self, ns: &str, facts: Arc<Facts>) -> Result<Scope, InputError> {
-        self.fill(Scope::new(self.version, Some(facts)), ns)
+        self.fill(Scope::new(self.version, Some(facts)), ns, |_| true)
     }
 
     pub(super) fn scope_for_checking(&self, facts: Option<Arc<Facts>>) -> Result<Scope, InputError> {
-        self.fill(Scope::for_checking(self.version, facts), &"n".repeat(NS_LENGTH))
+        self.fill(Scope::for_checking(self.version, facts), CHECKING_NS, |_| true)
     }
 
-    fn fill(&self, mut scope: Scope, ns: &str) -> Result<Scope, InputError> {
+    fn fill(&self, mut scope: Scope, ns: &str, wanted: impl Fn(&str) -> bool) -> Result<Scope, InputError> {
         scope.set("ns", Value::text(ns));
-        for (name, row) in named_rows(&self.scenario, &self.matrix, &self.rows) {
+        for (name, row) in
+            named_rows(&self.scenario, &self.matrix, &self.rows).filter(|(name, _)| wanted(name))
+        {
             scope.define(name, &row.value)?;
             scope.set(&format!("{name}.name"), Value::text(&row.label));
         }
-        self.scenario.definitions.iter().try_for_each(|(name, template)| scope.define(name, template))?;
+        let mut definitions = self.scenario.definitions.iter().filter(|(name, _)| wanted(name));
+        definitions.try_for_each(|(name, template)| scope.define(name, template))?;
         Ok(scope)
     }
 
@@ -94,7 +106,7 @@ impl Case {
             Template::Constant(title) => title.clone(),
             template => template.eval_as_far_as_known(&self.scope_for_checking(None)?)?,
         };
-        Ok(word("title", &title)?.replace(&"n".repeat(NS_LENGTH), "$ns"))
+        Ok(word("title", &title)?.replace(CHECKING_NS, "$ns"))
     }
 
     pub fn needs(&self, scope: &Scope) -> Result<Vec<String>, InputError> {
@@ -139,6 +151,22 @@ impl Case {
         };
         each_known(&value, mask).map_err(|error| error.located(&self.scenario.at))
     }
+}
+
+/// The names that the scenario's `when` reads, itself or through others.
+fn names_behind_when<'a>(scenario: &'a Scenario, matrix: &'a [Vec<Row>]) -> HashSet<&'a str> {
+    let mut names: HashSet<&str> = scenario.when.iter().flat_map(Template::names).collect();
+    for (name, value) in scenario.definitions.iter().rev() {
+        if names.contains(name.as_str()) {
+            names.extend(value.names());
+        }
+    }
+    for (dimension, rows) in scenario.matrix.iter().zip(matrix).rev() {
+        if names.contains(dimension.name.as_str()) {
+            names.extend(rows.iter().flat_map(|row| row.value.names()));
+        }
+    }
+    names
 }
 
 fn named_rows<'a>(

@@ -110,12 +110,16 @@ impl Expr {
 
     /// For a branch that a run may take or not: whatever its values, it cannot use a name that nothing defines.
     fn check_names(&self, scope: &Scope) -> Result<(), InputError> {
+        self.names().into_iter().try_for_each(|name| scope.check_name(name))
+    }
+
+    pub(super) fn names(&self) -> Vec<&str> {
         match self {
-            Self::Literal(_) => Ok(()),
-            Self::Name(name, _) => scope.check_name(name),
-            Self::Not(inner) => inner.check_names(scope),
-            Self::Binary(_, left, right) => left.check_names(scope).and(right.check_names(scope)),
-            Self::Call(_, arguments) => arguments.iter().try_for_each(|argument| argument.check_names(scope)),
+            Self::Literal(_) => Vec::new(),
+            Self::Name(name, _) => vec![name],
+            Self::Not(inner) => inner.names(),
+            Self::Binary(_, left, right) => [left.names(), right.names()].concat(),
+            Self::Call(_, arguments) => arguments.iter().flat_map(Self::names).collect(),
         }
     }
 }

@@ -96,6 +96,17 @@ impl Template {
         entries.into_iter().map(|entry| Ok((entry.key.clone(), Self::compile(&entry.value)?))).collect()
     }
 
+    /// The names that it may read.
+    pub(super) fn names(&self) -> Vec<&str> {
+        match self {
+            Self::Constant(_) => Vec::new(),
+            Self::Text(text) => text.parts.iter().flat_map(Expr::names).collect(),
+            Self::List(items) => items.iter().flat_map(Self::names).collect(),
+            Self::Map(_, entries) => entries.iter().flat_map(|(_, value)| value.names()).collect(),
+            Self::ByVersion(choices) => choices.iter().flat_map(|(_, choice)| choice.names()).collect(),
+        }
+    }
+
     /// None if it has no entry for that version.
     pub fn under(&self, version: Version) -> Option<&Self> {
         match self {

@@ -54,6 +54,7 @@ fn is_radix(text: &str) -> bool {
 
 fn is_json_number(text: &str) -> bool {
     text.starts_with(|first: char| first.is_ascii_digit() || first == '-')
+        && text.ends_with(|last: char| last.is_ascii_digit())
         && text.parse::<serde_json::Number>().is_ok()
 }
 

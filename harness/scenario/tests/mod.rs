@@ -99,6 +99,15 @@ fn a_mistake_is_named_with_its_line(#[case] step: &str, #[case] message: &str) {
 }
 
 #[test]
+fn when_sees_through_names_that_rest_on_others() {
+    let heading =
+        "mqtt: 5\nmatrix: { q: 0..2, row: { a: [$q] } }\nlet: { twice: $(row.0 * 2), big: $(twice > 2) }\n";
+    let suite = Suite::from_text("t.yaml", &format!("{heading}when: $big\n{}", with_steps(""))).unwrap();
+    assert_eq!(suite.cases.iter().map(|case| &case.id).collect::<Vec<_>>(), ["t@5,q=2,row=a"]);
+    assert!(refusal(&format!("{heading}when: $bigg\n{}", with_steps(""))).contains("did you mean `big`?"));
+}
+
+#[test]
 fn input_past_a_limit_is_refused() {
     let levels = (1..30).map(|level| format!("k{level}: &k{level} [*k{0}, *k{0}, *k{0}]\n", level - 1));
     assert!(
