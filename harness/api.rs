@@ -68,6 +68,24 @@ impl Run {
         self
     }
 
+    /// As `--keepalive`.
+    pub fn keepalive(mut self, seconds: u16) -> Self {
+        self.0.subjects.limits.keepalive = Some(seconds);
+        self
+    }
+
+    /// As `--topic-prefix`.
+    pub fn topic_prefix(mut self, levels: &str) -> Self {
+        self.0.subjects.limits.topic_prefix = Some(levels.into());
+        self
+    }
+
+    /// As `--lacks`; each call adds a capability.
+    pub fn lacks(mut self, capability: &str) -> Self {
+        self.0.subjects.limits.lacks.push(capability.into());
+        self
+    }
+
     /// As `--mqtt`.
     pub fn mqtt(mut self, version: Version) -> Self {
         self.0.selection.mqtt = Some(version);

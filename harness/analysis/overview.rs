@@ -80,6 +80,12 @@ pub fn notices(report: &Report) -> Vec<Notice> {
         };
         add(Verdict::Error, "nothing judged", text);
     }
+    for subject in &report.subjects {
+        for fact in &subject.learned {
+            let whose = if report.subjects.len() > 1 { format!("{}: ", subject.name) } else { String::new() };
+            add(Verdict::Skipped, "judged within limits", format!("{whose}{fact}"));
+        }
+    }
     for requirement in &report.requirements {
         let (wanted, seen) = (requirement.describe(), &requirement.seen);
         match requirement.met {

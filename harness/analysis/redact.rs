@@ -116,7 +116,12 @@ impl Redactor {
 
     pub fn subject(&self, subject: &mut Subject) {
         self.text(&mut subject.address);
-        subject.details.values_mut().chain(&mut subject.agent_adds).for_each(|text| self.text(text));
+        subject
+            .details
+            .values_mut()
+            .chain(&mut subject.agent_adds)
+            .chain(&mut subject.learned)
+            .for_each(|text| self.text(text));
     }
 
     pub fn case(&mut self, case: &mut CaseResult) {

@@ -99,7 +99,7 @@ impl Doctor<'_> {
             // Copies of a process are all alike.
             for slot in spec.slots.iter().dedup_by(|a, b| Arc::ptr_eq(&a.board, &b.board)) {
                 self.heading(&slot.board.label);
-                let only_this = DeviceSpec { slots: vec![slot.clone()] };
+                let only_this = DeviceSpec { slots: vec![slot.clone()], limits: spec.limits.clone() };
                 let Ok(mut device) =
                     Device::open(&only_this, options).await.inspect_err(|error| self.fault(error))
                 else {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::recorder::OutputOptions;
 use crate::rig::Listen;
 use crate::run::Selection;
+use crate::scenario::Limits;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -30,6 +31,8 @@ pub struct Subjects {
     pub user: Option<String>,
     pub password: Option<String>,
     pub disturbing: bool,
+    /// Of whatever is judged: the device if there is one, and not the broker behind it.
+    pub limits: Limits,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -18,7 +18,7 @@ use crate::run::{
     BoardScheduler, BrokerScheduler, BrokerSubject, DeviceNetwork, RunControl, Selected, Target,
     reference_options,
 };
-use crate::scenario::Case;
+use crate::scenario::{Case, Limits};
 use crate::spec::Role;
 use crate::wire::Version;
 
@@ -36,6 +36,8 @@ struct Session<'a> {
     selected: Selected,
     rig: Option<Rig>,
     settings: Settings,
+    /// The command line's.
+    limits: Limits,
     devices: Vec<DeviceSpec>,
     running: Option<Arc<Mutex<RunningRig>>>,
     stop: CancellationToken,
@@ -68,6 +70,7 @@ pub async fn execute(
         selected.cases.iter().try_for_each(|case| reference_options(case).map(drop))?;
     }
     let Subjects { broker, device, rig, .. } = &request.subjects;
+    let limits = request.subjects.limits.clone().checked()?;
     let rig = rig.as_ref().map(Rig::load).transpose()?;
     let settings = rig.as_ref().map(|rig| rig.settings.clone()).unwrap_or_default();
     let by_default = broker.is_none() && device.is_none() && rig.is_none();
@@ -80,8 +83,18 @@ pub async fn execute(
         kinds => (0..kinds).map(|kind| Scope { broker: by_default, device: Some(kind) }).collect(),
     };
     let deadline = request.pacing.time_limit.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
-    let mut session =
-        Session { request, invocation, selected, rig, settings, devices, running: None, stop, deadline };
+    let mut session = Session {
+        request,
+        invocation,
+        selected,
+        rig,
+        settings,
+        limits,
+        devices,
+        running: None,
+        stop,
+        deadline,
+    };
     let (mut reports, mut exit) = (Vec::new(), Exit::Passed);
     let with_cases: Vec<Scope> = scopes
         .into_iter()
@@ -143,6 +156,9 @@ impl Session<'_> {
             (given.ca.clone().or(spec.ca), given.cert.clone().or(spec.cert), given.key.clone().or(spec.key));
         (spec.user, spec.password) =
             (given.user.clone().or(spec.user), given.password.clone().map(Secret).or(spec.password));
+        if self.devices.is_empty() {
+            spec.limits = self.limits.over(&spec.limits);
+        }
         Target::new(spec).map(Some)
     }
 
@@ -294,11 +310,14 @@ impl Session<'_> {
         }
         let broker = Arc::new(match self.target()? {
             Some(target) => BrokerSubject::reach(target, control.timing, &self.settings.values).await?,
+            None if scope.broker => BrokerSubject::reference().await?.keeping_to(&self.limits),
             None => BrokerSubject::reference().await?,
         });
         let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
         let (given, events) = (&self.request.subjects, control.events.clone());
-        let mut network = DeviceNetwork::new(self.devices[kind].clone(), broker.clone());
+        let spec =
+            DeviceSpec { limits: self.limits.over(&self.devices[kind].limits), ..self.devices[kind].clone() };
+        let mut network = DeviceNetwork::new(spec, broker.clone());
         network.options.firmware = given.firmware.clone();
         network.options.lock_wait = self.request.pacing.lock_wait.unwrap_or(network.options.lock_wait);
         network.options.progress = Arc::new(move |text| events.send(RunEvent::Progress(text.to_owned())));

@@ -11,6 +11,7 @@ use crate::app;
 use crate::app::request::{self, Invocation};
 use crate::error::{Error, Exit};
 use crate::rig::Listen;
+use crate::scenario;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -66,6 +67,37 @@ pub struct Subjects {
     /// Also run the cases that use fixed topics or a bare `#`, on a broker that the harness did not start
     #[arg(long)]
     disturbing: bool,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What the subject takes (default: the rig's, or what can be learned)")]
+struct Limits {
+    /// Use this keep-alive wherever a scenario names none
+    #[arg(long, value_name = "SECONDS")]
+    keepalive: Option<u16>,
+    /// Put every topic under these levels, such as tenant/, and skip the cases that need others
+    #[arg(long, value_name = "LEVELS")]
+    topic_prefix: Option<String>,
+    /// Skip the cases that need these capabilities, such as qos2,retain,wildcards
+    #[arg(long, value_name = "CAPABILITY", value_delimiter = ',')]
+    lacks: Vec<String>,
+    /// Skip the cases that need a larger packet
+    #[arg(long, value_name = "BYTES")]
+    max_packet: Option<u32>,
+    /// Skip the cases that need a larger payload
+    #[arg(long, value_name = "BYTES")]
+    max_payload: Option<u32>,
+    /// Skip the cases that need a longer topic
+    #[arg(long, value_name = "BYTES")]
+    max_topic: Option<u32>,
+    /// Skip the cases that need a topic of more levels
+    #[arg(long, value_name = "N")]
+    max_levels: Option<u32>,
+    /// Skip the cases that need a longer client id
+    #[arg(long, value_name = "BYTES")]
+    max_client_id: Option<u32>,
 }
 
 #[derive(clap::Args)]
@@ -121,6 +153,23 @@ impl From<Subjects> for request::Subjects {
             user: args.user,
             password: args.password,
             disturbing: args.disturbing,
+            limits: args.limits.into(),
+        }
+    }
+}
+
+impl From<Limits> for scenario::Limits {
+    fn from(args: Limits) -> Self {
+        Self {
+            keepalive: args.keepalive,
+            topic_prefix: args.topic_prefix,
+            max_packet: args.max_packet,
+            max_payload: args.max_payload,
+            max_topic: args.max_topic,
+            max_levels: args.max_levels,
+            max_client_id: args.max_client_id,
+            lacks: args.lacks.iter().map(|name| name.trim().to_owned()).collect(),
+            keepalives: None,
         }
     }
 }
@@ -148,9 +197,10 @@ fn factor(text: &str) -> Result<f64, &'static str> {
 
 /// The options that repeating one case still needs. The others select cases, or place or judge outputs.
 #[rustfmt::skip]
-const KEPT: [&str; 15] = [
+const KEPT: [&str; 23] = [
     "broker", "device", "rig", "firmware", "listen", "advertise", "websocket", "ca", "cert", "key", "user", "password",
-    "disturbing", "time_scale", "lock_wait",
+    "disturbing", "time_scale", "lock_wait", "keepalive", "topic_prefix", "lacks", "max_packet", "max_payload",
+    "max_topic", "max_levels", "max_client_id",
 ];
 
 pub fn main(args: Args) -> Result<Exit, Error> {
@@ -177,10 +227,11 @@ fn for_one_case(arguments: &[String]) -> Vec<String> {
     {
         let id = option.get_id().as_str();
         if given.value_source(id) == Some(clap::parser::ValueSource::CommandLine) {
-            words.extend(option.get_long().map(|long| format!("--{long}")));
-            let values =
-                given.get_raw(id).into_iter().flatten().filter(|_| option.get_action().takes_values());
-            words.extend(values.map(|value| value.to_string_lossy().into_owned()));
+            for value in given.get_raw(id).into_iter().flatten() {
+                words.extend(option.get_long().map(|long| format!("--{long}")));
+                words
+                    .extend(option.get_action().takes_values().then(|| value.to_string_lossy().into_owned()));
+            }
         }
     }
     words
@@ -191,7 +242,11 @@ mod tests {
     #[test]
     fn the_command_for_one_case_keeps_the_subject_and_drops_the_selection() {
         let words = |line: &str| line.split(' ').map(str::to_owned).collect::<Vec<_>>();
-        let given = words("run mine --tag=smoke --out o --rig=r.yaml --shard 1/2 -v --disturbing");
-        assert_eq!(super::for_one_case(&given), words("run mine --rig r.yaml --disturbing"));
+        let given =
+            words("run mine --tag=smoke --out o --rig=r.yaml --shard 1/2 -v --disturbing --lacks a,b");
+        assert_eq!(
+            super::for_one_case(&given),
+            words("run mine --rig r.yaml --disturbing --lacks a --lacks b")
+        );
     }
 }

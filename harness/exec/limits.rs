@@ -1,10 +1,49 @@
-//! What a subject has said that it does not offer. A case that asks for such a thing is skipped.
+//! What a subject does not offer, by its own word, the rig's or by trial. A case that asks for such a thing is skipped.
 
 use std::sync::Arc;
 
 use super::stop::{StepResult, Stop};
-use crate::scenario::Facts;
-use crate::wire::{Body, Connect, Kind, Packet, Value, property};
+use crate::scenario::{Facts, SessionPart};
+use crate::wire::{Body, Connect, Kind, Packet, Value, Version, property};
+
+/// Whether the broker lacks a feature that its 5.0 CONNACK offers, so that it owes no particular refusal.
+pub fn is_unannounced(facts: &Facts, capability: &str, version: Version) -> bool {
+    let number = |name: &str| facts.broker.member(name).as_int();
+    let offered = match capability {
+        "qos1" => number("maximum_qos") >= Some(1),
+        "qos2" => number("maximum_qos") >= Some(2),
+        "topic_alias" => number("topic_alias_maximum") > Some(0),
+        "retain" | "wildcards" | "shared" | "subscription_ids" => {
+            number(&format!("{capability}_available")) != Some(0)
+        }
+        _ => false,
+    };
+    version == Version::V5 && offered && facts.limits.is_lacking(capability)
+}
+
+/// Its topic names and filters, without the group of a shared subscription.
+fn topics(packet: &Packet) -> Vec<&[u8]> {
+    fn unshared(filter: &[u8]) -> &[u8] {
+        let mut parts = filter.splitn(3, |byte| *byte == b'/');
+        if filter.starts_with(b"$share/") { parts.nth(2).unwrap_or_default() } else { filter }
+    }
+    match &packet.body {
+        Body::Connect(connect) => connect.will.iter().map(|will| &will.topic[..]).collect(),
+        Body::Publish { topic, .. } => vec![topic],
+        Body::Subscribe(subscriptions) => subscriptions.iter().map(|one| unshared(&one.filter)).collect(),
+        Body::Unsubscribe(filters) => filters.iter().map(|filter| unshared(filter)).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn within(limit: Option<u32>, what: &str, unit: &str, size: impl FnOnce() -> usize) -> StepResult<()> {
+    match limit.map(|limit| (limit, size())) {
+        Some((limit, size)) if size > limit as usize => {
+            Err(Stop::Skip(format!("{what} of {size} {unit} is beyond the subject's {limit}")))
+        }
+        _ => Ok(()),
+    }
+}
 
 pub struct SubjectLimits {
     facts: Arc<Facts>,
@@ -45,7 +84,71 @@ impl SubjectLimits {
         }
     }
 
-    /// For a packet to the broker.
+    pub fn require_working(&self, part: SessionPart) -> StepResult<()> {
+        let what = match part {
+            SessionPart::Ping => "an answer to PINGREQ",
+            SessionPart::Delivery => "a message to be delivered",
+            SessionPart::Reconnection => "a second connection",
+        };
+        match self.facts.not_working.contains(&part) {
+            true => Err(Stop::needs(format!("{what}, which failed in the ordinary session"))),
+            false => Ok(()),
+        }
+    }
+
+    /// For any packet to the broker, even one that a step spells out: the keep-alives, topics and features that it
+    /// turns down unannounced.
+    pub fn allow_use(&self, packet: &Packet) -> StepResult<()> {
+        let limits = &self.facts.limits;
+        let keepalive = packet.connect().map(|connect| connect.keepalive);
+        if let Some((seconds, accepted)) = keepalive.zip(limits.keepalives.as_ref())
+            && !accepted.contains(&seconds)
+        {
+            return Err(Stop::Skip(format!("the broker refuses a keep-alive of {seconds} s")));
+        }
+        for topic in topics(packet) {
+            self.require_working(SessionPart::Delivery)?;
+            if !topic.is_empty() && !topic.starts_with(limits.prefix().as_bytes()) {
+                return Err(Stop::needs(format!("a topic outside {}", limits.prefix())));
+            }
+        }
+        let (qos, retain) = match &packet.body {
+            Body::Connect(connect) => (connect.will_qos(), connect.has(Connect::WILL_RETAIN)),
+            Body::Publish { .. } => (packet.qos(), packet.retain()),
+            _ => (0, false),
+        };
+        let filters =
+            if let Body::Subscribe(subscriptions) = &packet.body { &subscriptions[..] } else { &[] };
+        let used = [
+            ("qos1", qos == 1),
+            ("qos2", qos == 2),
+            ("retain", retain),
+            ("wildcards", filters.iter().any(|one| one.filter.iter().any(|byte| b"+#".contains(byte)))),
+            ("shared", filters.iter().any(|one| one.filter.starts_with(b"$share/"))),
+        ];
+        used.into_iter().try_for_each(|(name, used)| self.require(used && limits.is_lacking(name), name))
+    }
+
+    /// For a packet in either direction.
+    pub fn allow_size(&self, packet: &Packet) -> StepResult<()> {
+        let limits = &self.facts.limits;
+        let will = packet.connect().and_then(|connect| connect.will.as_ref()).map(|will| &will.payload);
+        let payload = packet.message().map(|(_, payload)| payload).or(will);
+        within(limits.max_payload, "a payload", "bytes", || payload.map_or(0, |payload| payload.len()))?;
+        within(limits.max_packet, "a packet", "bytes", || packet.encode().len())?;
+        topics(packet).into_iter().try_for_each(|topic| {
+            within(limits.max_topic, "a topic", "bytes", || topic.len())?;
+            within(limits.max_levels, "a topic", "levels", || topic.split(|byte| *byte == b'/').count())
+        })
+    }
+
+    /// For a CONNECT that is meant to be accepted.
+    pub fn allow_client_id(&self, packet: &Packet) -> StepResult<()> {
+        let id = packet.connect().and_then(|connect| connect.client_id.as_ref());
+        within(self.facts.limits.max_client_id, "a client id", "bytes", || id.map_or(0, |id| id.len()))
+    }
+
+    /// For a packet to the broker: what it has announced.
     pub fn allow_to_broker(&self, packet: &Packet) -> StepResult<()> {
         let limit = self.facts.broker.member("maximum_packet_size");
         if !limit.is_null() {
@@ -78,7 +181,7 @@ impl SubjectLimits {
         let Some((topic, payload)) = packet.message() else {
             return Ok(());
         };
-        self.require_qos(packet.qos())?;
+        self.require_qos(packet.qos()).and(self.allow_size(packet))?;
         self.require_room(payload.len(), &self.facts.device.member("max_incoming"), "an incoming payload")?;
         self.require_room(topic.len(), &self.facts.device.member("max_string"), "a topic")
     }
@@ -90,6 +193,7 @@ impl SubjectLimits {
         let data = |bytes: &[u8]| self.require(str::from_utf8(bytes).is_err(), "binary");
         let has_any =
             |list: &Option<property::Properties>| list.as_ref().is_some_and(|list| !list.0.is_empty());
+        self.allow_size(packet).and(self.allow_client_id(packet))?;
         self.require(text, "text")?;
         self.require(has_any(&packet.properties), "properties")?;
         self.require(

@@ -77,18 +77,18 @@ pub struct CaseContext<'a> {
 }
 
 pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
-    let (subject, ns, mut facts) =
-        (context.subject, Namespace::new(context.conditions.seed), context.facts.clone());
+    let (subject, mut facts) = (context.subject, context.facts.clone());
+    let ns = Namespace::new(context.conditions.seed, facts.limits.prefix());
     if context.device.as_ref().is_some_and(|attached| attached.device.hello().is_some())
         && let Value::Map(device) = &mut Arc::make_mut(&mut facts).device
     {
-        device.insert("topic".into(), Value::text(format!("{ns}/in")));
+        device.insert("topic".into(), Value::text(format!("{}/in", ns.topics())));
     }
     let started = context.conditions.clock.date();
     let skipped =
         |reason: String| CaseResult { started, ..unplayed(case, subject, Verdict::Skipped, reason) };
     let scope = case
-        .scope(ns.name(), facts.clone())
+        .scope(&ns.topics(), facts.clone())
         .and_then(|scope| Ok((case.needs(&scope)?, case.lacks(&scope)?, case.masks(&scope)?, scope)));
     let (needs, lacks, masks, scope) = match scope {
         Ok(parts) => parts,
@@ -101,6 +101,12 @@ pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
     }
     if let Some(present) = lacks.iter().find(|capability| facts.has(capability)) {
         return skipped(format!("is for a subject without {present}"));
+    }
+    if context.device.is_none()
+        && let Some(silent) =
+            lacks.iter().find(|capability| limits::is_unannounced(&facts, capability, case.version))
+    {
+        return skipped(format!("is for a broker whose CONNACK says that it has no {silent}"));
     }
     let mut result = blank_result(case, subject);
     (result.normalise.ns, result.normalise.masks) = (ns.to_string(), masks);

@@ -9,22 +9,29 @@ use crate::scenario::NS_LENGTH;
 /// No `x`, which pads long values.
 const ALPHABET: &[u8] = b"abcdefghijklmnopqrstuvwyz0123456789";
 
-/// Shown as the case's `$ns`.
+/// Shown as its bare name, which begins the case's client ids.
 pub struct Namespace {
     name: String,
+    prefix: String,
     markers: usize,
 }
 
 impl Namespace {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, prefix: &str) -> Self {
         let mut random = fastrand::Rng::with_seed(seed);
         let rest = (1..NS_LENGTH).map(|_| char::from(ALPHABET[random.usize(..ALPHABET.len())]));
         // A letter first, so that it never reads as a number.
-        Self { name: std::iter::once('h').chain(rest).collect(), markers: 0 }
+        Self { name: std::iter::once('h').chain(rest).collect(), prefix: prefix.into(), markers: 0 }
     }
 
-    pub fn name(&self) -> &str {
-        &self.name
+    /// The case's `$ns`: its name, under the subject's topic prefix.
+    pub fn topics(&self) -> String {
+        format!("{}{self}", self.prefix)
+    }
+
+    /// A client id that is made from `$ns` leaves the prefix out.
+    pub fn as_client_id(&self, id: Bytes) -> Bytes {
+        if id.starts_with(self.topics().as_bytes()) { id.slice(self.prefix.len()..) } else { id }
     }
 
     pub fn next_marker(&mut self) -> Bytes {
@@ -34,7 +41,7 @@ impl Namespace {
 
     /// Beside `$ns/`, not under it, so that no filter of the scenario's matches it.
     pub fn marker_topic(&self, actor: &str) -> Bytes {
-        format!("{self}m/{actor}").into()
+        format!("{}m/{actor}", self.topics()).into()
     }
 }
 

@@ -80,6 +80,9 @@ pub struct Subject {
     pub agent_adds: Vec<String>,
     /// Further facts, such as the module that was imported.
     pub details: BTreeMap<String, String>,
+    /// The limits and habits that the run was told or learned. What lies beyond them was not judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub learned: Vec<String>,
 }
 
 impl Subject {
@@ -99,6 +102,7 @@ impl Subject {
             capabilities: Vec::new(),
             agent_adds: Vec::new(),
             details: BTreeMap::new(),
+            learned: Vec::new(),
         }
     }
 }

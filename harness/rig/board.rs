@@ -14,6 +14,7 @@ use super::service::Startup;
 use super::types::{Argv, Pattern, Secret, Span};
 use crate::link::credentials::TlsProfile;
 pub use crate::model::Mode;
+use crate::scenario::Limits;
 
 /// A device, and the ways to reach it.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -65,6 +66,12 @@ pub struct Board {
     /// Commands that scenarios may run by name.
     #[serde(default)]
     pub commands: IndexMap<String, Argv>,
+    /// Capabilities that it lacks, whatever its agent says. Cases that need them are skipped.
+    #[serde(default)]
+    pub lacks: Vec<String>,
+    /// The keep-alive, topics and sizes that it takes.
+    #[serde(default)]
+    pub limits: Limits,
     /// For which of `reset`, `power`, `start` and the named commands the console is closed, not just shared.
     #[serde(default)]
     pub close_console_for: Vec<String>,

@@ -10,6 +10,7 @@ use super::tree::place;
 use super::types::Argv;
 use crate::error::InputError;
 use crate::input::yaml::Node;
+use crate::scenario::Limits;
 
 /// What every rig can be asked for by name, so no command may be called so.
 const RESERVED: [&str; 8] =
@@ -32,6 +33,11 @@ impl Part<'_> {
         for path in paths.into_iter().filter(|path| !path.as_os_str().is_empty()) {
             *path = self.folder.join(&*path);
         }
+    }
+
+    fn limits(self, key: &str, limits: &Limits, lacks: &[String]) -> Result<Limits, InputError> {
+        let limits = Limits { lacks: lacks.to_vec(), ..limits.clone() };
+        limits.checked().map_err(|error| error.located(place(self.node, key)))
     }
 
     pub fn settings(self, settings: &mut Settings) -> Result<(), InputError> {
@@ -72,6 +78,7 @@ impl Part<'_> {
         self.refuse(broker.cert.is_some() != broker.key.is_some(), "broker", "`cert` and `key` go together")?;
         let both = broker.lacks.iter().any(|name| broker.capabilities.contains(name));
         self.refuse(both, "broker.lacks", "a feature is under both `capabilities` and `lacks`")?;
+        broker.limits = self.limits("broker.limits", &broker.limits, &broker.lacks)?;
         self.anchor([&mut broker.ca, &mut broker.cert, &mut broker.key].into_iter().flatten());
         if let Some(start) = &mut broker.start {
             let exits = matches!(start.ready, Some(Ready::Exit));
@@ -102,6 +109,7 @@ impl Part<'_> {
         self.refuse(reserved.is_some(), "commands", &message)?;
         let unfit = board.tls.record_size.is_some_and(|size| !(64..=16_384).contains(&size));
         self.refuse(unfit, "tls.record_size", "`record_size` must be between 64 and 16384")?;
+        board.limits = self.limits("limits", &board.limits, &board.lacks)?;
         self.console(board)?;
         self.control(board)?;
         self.startups("start", &mut board.start)?;

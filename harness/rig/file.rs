@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::board::Board;
 use super::service::Startup;
 use super::types::{Listen, Secret, Span};
+use crate::scenario::Limits;
 
 /// The subjects that mqtt-hil judges, and how to reach them.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -68,6 +69,9 @@ pub struct BrokerSpec {
     /// Optional features that it lacks. Cases that need them are skipped.
     #[serde(default)]
     pub lacks: Vec<String>,
+    /// The keep-alive, topics and sizes that it takes. Those left out are learned.
+    #[serde(default)]
+    pub limits: Limits,
     /// Variables for the broker's scenarios.
     #[serde(default)]
     pub values: IndexMap<String, String>,

@@ -8,6 +8,7 @@ use super::check::is_host_and_port;
 use super::service::Watch;
 use super::types::{Argv, Secret};
 use crate::error::InputError;
+use crate::scenario::Limits;
 
 /// The virtual camera mostly waits for timers, so many can share a core.
 const VIRTUAL_CAMERAS: usize = 64;
@@ -17,6 +18,8 @@ const VIRTUAL_CAMERAS: usize = 64;
 pub struct DeviceSpec {
     /// Never empty.
     pub slots: Vec<Slot>,
+    /// The rig's, and over them the command line's.
+    pub limits: Limits,
 }
 
 /// A place for one open device.
@@ -31,6 +34,7 @@ pub struct Slot {
 
 impl DeviceSpec {
     pub(super) fn new(boards: Vec<Board>) -> Self {
+        let limits = boards[0].limits.clone();
         let slots = boards.into_iter().flat_map(|board| {
             let many = board.mode == Mode::Agent && matches!(board.console, Some(Console::Virtual(_)));
             let copies = board.parallel.unwrap_or(if many { VIRTUAL_CAMERAS } else { 1 });
@@ -38,6 +42,7 @@ impl DeviceSpec {
         });
         Self {
             slots: slots.map(|board| Slot { board, taken: Arc::default(), services: Vec::new() }).collect(),
+            limits,
         }
     }
 

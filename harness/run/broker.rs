@@ -13,7 +13,7 @@ use crate::link::tls::ClientFiles;
 use crate::link::{Acceptor, Dialler, Endpoint};
 use crate::model::{CaseResult, Subject, Verdict};
 use crate::rig::BrokerSpec;
-use crate::scenario::{Case, Facts};
+use crate::scenario::{Case, Facts, Limits};
 use crate::spec::Role;
 use crate::wire::{Value, Version};
 
@@ -142,7 +142,7 @@ impl BrokerSubject {
         facts.add_values(
             values.iter().chain(&spec.values).map(|(name, value)| (name.clone(), Value::text(value))),
         );
-        facts.capabilities.retain(|capability| !spec.lacks.contains(capability));
+        facts.keep_to(&spec.limits);
         Ok(Self {
             name: spec.name.unwrap_or_else(|| "broker".into()),
             access,
@@ -150,6 +150,11 @@ impl BrokerSubject {
             facts: facts.into(),
             reference: None,
         })
+    }
+
+    pub fn keeping_to(mut self, limits: &Limits) -> Self {
+        Arc::make_mut(&mut self.facts).keep_to(limits);
+        self
     }
 
     pub(super) fn is_reference(&self) -> bool {
@@ -198,7 +203,9 @@ impl BrokerSubject {
         let Some((_, medium)) = self.reference else { return Ok(None) };
         match reference_options(case).map_err(|error| RigError::new(error.to_string()))? {
             None if !case.scenario.disturbing => Ok(None),
-            options => Self::reference_with(options.unwrap_or_default(), medium).await.map(Some),
+            options => Self::reference_with(options.unwrap_or_default(), medium)
+                .await
+                .map(|own| Some(own.keeping_to(&self.facts.limits))),
         }
     }
 }

@@ -301,5 +301,6 @@ fn facts_of(network: &DeviceNetwork, device: &Device) -> Facts {
             ("max_string", hello.max_string.into()),
         ]);
     }
+    facts.keep_to(&network.spec.limits);
     facts
 }

@@ -89,6 +89,7 @@ impl Case {
 
     fn fill(&self, mut scope: Scope, ns: &str, wanted: impl Fn(&str) -> bool) -> Result<Scope, InputError> {
         scope.set("ns", Value::text(ns));
+        scope.set("ns.name", Value::text(ns.rsplit_once('/').map_or(ns, |(_, name)| name)));
         for (name, row) in
             named_rows(&self.scenario, &self.matrix, &self.rows).filter(|(name, _)| wanted(name))
         {

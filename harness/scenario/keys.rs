@@ -46,7 +46,7 @@ pub(super) const OPTIONS: &Keys = &[
     ("measure", "Records the time taken under this name."),
     ("split", "Writes the bytes in pieces of this size, or cut at these offsets."),
     ("gap", "The pause between pieces."),
-    ("invalid", "The device's command has a bad argument on purpose."),
+    ("invalid", "The step goes beyond the subject's limits, or has a bad argument, on purpose."),
 ];
 
 /// These say whether and how often a step runs, and what it leaves behind.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::generate::weight;
+use super::limits::Limits;
 use crate::error::InputError;
 use crate::wire::{Value, Version};
 
@@ -19,6 +20,16 @@ pub struct Facts {
     pub broker: Value,
     pub device: Value,
     pub rig: Value,
+    pub limits: Limits,
+    /// What does not work even in an ordinary session. That is said once, and the cases that need it are skipped.
+    pub not_working: Vec<SessionPart>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SessionPart {
+    Ping,
+    Delivery,
+    Reconnection,
 }
 
 impl Facts {
@@ -29,6 +40,12 @@ impl Facts {
         map.extend(values);
         self.capabilities.extend(map.keys().cloned());
         self.rig = Value::Map(map);
+    }
+
+    /// Takes these limits over any that it had, and drops the capabilities that they deny.
+    pub fn keep_to(&mut self, limits: &Limits) {
+        self.limits = limits.over(&self.limits);
+        self.capabilities.retain(|capability| !self.limits.is_lacking(capability));
     }
 
     pub fn has(&self, capability: &str) -> bool {

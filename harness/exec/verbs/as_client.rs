@@ -7,7 +7,7 @@ use crate::exec::connections::Received;
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Observed, StepResult, Stop};
 use crate::model::{Awaited, Closing};
-use crate::scenario::{Draft, Matcher, Pattern};
+use crate::scenario::{Draft, Matcher, Pattern, SessionPart};
 use crate::spec::Role;
 use crate::wire::{Kind, Packet, Value};
 
@@ -66,6 +66,9 @@ pub async fn greet(
 ) -> StepResult<Received> {
     let packet = build(run, actor, draft)?;
     keep_within_limits(run, actor.id, &packet)?;
+    if !run.has_device() {
+        run.limits.allow_client_id(&packet)?;
+    }
     transmit_for_step(run, actor.id, packet.encode());
     let mut pattern = Pattern::new(Kind::Connack, answer.as_ref().unwrap_or(&Value::Null), run.case.version)?;
     let expects_success = !pattern.fields.iter().any(|(name, _)| name == "code");
@@ -85,6 +88,7 @@ pub async fn greet(
 }
 
 pub async fn ping(run: &mut CaseRunner<'_>, id: usize) -> StepResult<()> {
+    run.limits.require_working(SessionPart::Ping)?;
     // An answer to an earlier ping would show nothing.
     run.connections[id].discard(|received| received.packet.kind == Kind::Pingresp);
     transmit(run, id, &Packet::new(Kind::Pingreq, run.case.version));

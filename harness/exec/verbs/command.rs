@@ -38,7 +38,7 @@ pub async fn drive(run: &mut CaseRunner<'_>, action: &DeviceAction) -> StepResul
             run.limits.require(true, "app")?;
             let mut keys = run.session()?.address();
             keys.word("client_id", format!("{}device", run.ns)).word("keepalive", keepalive.unwrap_or(2));
-            keys.word("prefix", &run.ns).word("mqtt", run.case.version);
+            keys.word("prefix", run.ns.topics()).word("mqtt", run.case.version);
             command(run, "app", &keys).await?;
         }
         DeviceAction::Picture(draft) => {

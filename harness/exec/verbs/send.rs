@@ -19,11 +19,20 @@ pub fn has_own_login(draft: &Draft) -> bool {
     draft.fields.contains_key("user") || draft.fields.contains_key("password")
 }
 
-/// Fills in the actor's client id and login.
+/// Fills in the actor's client id, keep-alive and login.
 pub fn with_defaults(run: &CaseRunner, actor: &str, draft: &Draft) -> Draft {
     let mut draft = draft.clone();
     if draft.kind == Kind::Connect {
-        draft.fields.entry("client_id".into()).or_insert_with(|| Value::text(format!("{}{actor}", run.ns)));
+        let id = draft
+            .fields
+            .entry("client_id".into())
+            .or_insert_with(|| Value::text(format!("{}{actor}", run.ns)));
+        if let Value::Bytes(id) = id {
+            *id = run.ns.as_client_id(id.clone());
+        }
+        if let Some(seconds) = run.limits.facts().limits.keepalive.filter(|_| !run.has_device()) {
+            draft.fields.entry("keepalive".into()).or_insert(seconds.into());
+        }
         let login = run.broker.as_ref().and_then(|route| route.access.login.as_ref());
         if let Some(login) = login.filter(|_| !has_own_login(&draft)) {
             draft = login.add_to(draft);
@@ -55,7 +64,22 @@ pub fn keep_within_limits(run: &mut CaseRunner, id: usize, packet: &Packet) -> S
     }
     // A step that spells out the answer is about the refusal; and behind a device, the broker is not judged.
     let about_refusal = run.step.options.answer.is_some() && run.limits.case_is_about_a_lack();
-    if about_refusal || run.has_device() { Ok(()) } else { run.limits.allow_to_broker(packet) }
+    if run.has_device() {
+        return Ok(());
+    }
+    keep_to_habits(run, packet)?;
+    if about_refusal { Ok(()) } else { run.limits.allow_to_broker(packet) }
+}
+
+/// Skips the case if the packet is beyond what the broker was told or found to take. A step that can only warn asks
+/// how much it takes, so no size holds it back; nor does anything hold back one that is marked `invalid`.
+fn keep_to_habits(run: &CaseRunner, packet: &Packet) -> StepResult<()> {
+    let options = &run.step.options;
+    if options.invalid {
+        return Ok(());
+    }
+    run.limits.allow_use(packet)?;
+    if options.should == Some(true) { Ok(()) } else { run.limits.allow_size(packet) }
 }
 
 /// A packet of the harness's own, written whole.
@@ -90,6 +114,8 @@ pub async fn send(
                 let packet = build(run, actor, draft)?;
                 if run.connections[id].faces_device() {
                     keep_within_limits(run, id, &packet)?;
+                } else if !run.has_device() {
+                    keep_to_habits(run, &packet)?;
                 }
                 values.extend(run.step.saves().then(|| packet.to_value()));
                 packet.encode()

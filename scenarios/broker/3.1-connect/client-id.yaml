@@ -19,7 +19,7 @@ title: A client id of $length letters and digits is accepted
 subject: broker
 matrix: { length: [12, 13, 22, 23] }
 steps:
-  - cam: { connect: { client_id: { pad: $ns, to: $length } } }
+  - cam: { connect: { client_id: { pad: $ns.name, to: $length } } }
     checks: MQTT-3.1.3-5
   - cam: ping
 ---
@@ -39,8 +39,8 @@ subject: broker
 reference: { plain_client_ids: true }
 matrix:
   id:
-    24-bytes: { value: { pad: $ns, to: 24 } }
-    256-bytes: { value: { pad: $ns, to: 256 } }
+    24-bytes: { value: { pad: $ns.name, to: 24 } }
+    256-bytes: { value: { pad: $ns.name, to: 256 } }
     punctuation: { value: $ns-yard_cam.1 }
     space: { value: $ns cam }
     non-ascii: { value: $(ns)é門 }

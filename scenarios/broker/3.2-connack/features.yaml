@@ -14,6 +14,7 @@ steps:
   - when: $(announced == null or announced >= qos)
     steps:
       - cam: { send: { publish: { topic: $ns/a, qos: $qos } } }
+        invalid: true
       - cam: { expect: { any_of: [puback, pubrec] } }
         checks: MQTT-3.2.2-9
 ---

@@ -144,7 +144,7 @@ matrix:
     a-plus-in-the-name: { filter: $share/a+b/$ns/a, rule: MQTT-4.8.2-2 }
     a-hash-in-the-name: { filter: "$share/a#/$ns/a", rule: MQTT-4.8.2-2 }
     a-hash-for-the-rest: { filter: "$share/#", rule: MQTT-4.8.2-2 }
-    no-slash: { filter: $share/$ns, rule: MQTT-4.8.2-2 }
+    no-slash: { filter: $share/$ns.name, rule: MQTT-4.8.2-2 }
     an-empty-filter: { filter: $share/$ns/, rule: MQTT-4.8.2-2 }
     a-misplaced-hash: { filter: "$share/group/$ns/#/a", rule: MQTT-4.7.1-1 }
 steps:
