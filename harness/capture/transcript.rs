@@ -171,6 +171,7 @@ impl Transcript {
             flaky: false,
             waived: false,
             // Nobody arranged this traffic, so its bytes need not be the same next time.
+            disturbance: Default::default(),
             normalise: Normalise { racy: true, ..Normalise::default() },
             connections: vec![Connection {
                 name: format!("connection {}", self.number),

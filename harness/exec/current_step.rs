@@ -16,8 +16,10 @@ use crate::spec::Role;
 /// Clocks and queues are not exact, so a timer this early still counts as on time.
 const EARLY_TOLERANCE: Duration = Duration::from_millis(50);
 const DEFAULT_GAP: Duration = Duration::from_millis(10);
-/// The slowest link that a large transfer is given time for.
-const SLOWEST_BYTES_PER_SECOND: u64 = 50_000;
+/// A large transfer is given time for this rate at once, and for a slower one only while it is seen to move.
+const USUAL_BYTES_PER_SECOND: u64 = 50_000;
+const SLOWEST_BYTES_PER_SECOND: u64 = 2_000;
+const LARGE_TRANSFER: u64 = 8 << 10;
 /// A handshake is some 340 million instructions, and a small board has no hardware for them.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(25);
 
@@ -33,6 +35,8 @@ pub struct CurrentStep {
     origin: Instant,
     /// Extra waiting time for the rest of the case, earned by large transfers and slow work.
     allowance: Duration,
+    /// The bytes that the case has asked either end to send.
+    transfers: u64,
     /// The time of each saved step, and its place in the timeline.
     saved: HashMap<String, (Instant, Option<usize>)>,
 }
@@ -60,6 +64,7 @@ impl CurrentStep {
             began: now,
             origin: now,
             allowance: Duration::ZERO,
+            transfers: 0,
             saved: HashMap::new(),
         }
     }
@@ -156,7 +161,14 @@ impl CurrentStep {
     }
 
     pub fn allow_for_bytes(&mut self, bytes: usize) {
-        self.allow(Duration::from_millis(bytes as u64 * 1000 / SLOWEST_BYTES_PER_SECOND));
+        self.transfers += bytes as u64;
+        self.allow(Duration::from_millis(bytes as u64 * 1000 / USUAL_BYTES_PER_SECOND));
+    }
+
+    /// Until when a wait may go on while a large transfer moves. A timer of the protocol is never put off.
+    pub fn transfer_limit(&self) -> Option<Instant> {
+        (self.transfers >= LARGE_TRANSFER && self.options.within.is_none())
+            .then(|| self.patient_deadline() + Duration::from_secs(self.transfers / SLOWEST_BYTES_PER_SECOND))
     }
 
     /// How the step's `split` cuts a write of this length, for which time is allowed.

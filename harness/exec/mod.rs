@@ -21,6 +21,7 @@ mod device_session;
 mod ledger;
 mod limits;
 mod namespace;
+mod pulse;
 mod runner;
 mod steps;
 mod stop;
@@ -148,6 +149,7 @@ fn blank_result(case: &Case, subject: &str) -> CaseResult {
         attempts: Vec::new(),
         flaky: false,
         waived: false,
+        disturbance: Default::default(),
         normalise: Normalise { racy: scenario.racy, ..Normalise::default() },
         connections: Vec::new(),
         timeline: Vec::new(),

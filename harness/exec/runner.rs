@@ -19,6 +19,7 @@ use super::device_session::{Admission, DeviceInput, DeviceSession};
 use super::ledger::Ledger;
 use super::limits::SubjectLimits;
 use super::namespace::Namespace;
+use super::pulse::Pulse;
 use super::stop::{Deviation, StepResult, Stop};
 use super::timeline::Timeline;
 use super::{CaseContext, Conditions};
@@ -26,7 +27,7 @@ use crate::device::DeviceEvent;
 use crate::error::RigError;
 use crate::link::Arrival;
 use crate::link::listener::turn_away;
-use crate::model::{CaseResult, Happening, Symptom};
+use crate::model::{CaseResult, Disturbance, Happening, Symptom, Verdict};
 use crate::scenario::{Case, Scope};
 use crate::wire::Value;
 
@@ -36,6 +37,9 @@ const IDLE: Duration = Duration::from_millis(100);
 const AFTER_GIVING_UP: Duration = Duration::from_millis(750);
 /// Every client has room for a packet of this size.
 const SMALL_PACKET: usize = 256;
+/// A transfer moves if this many bytes cross within that time, which pings alone never do.
+const PROGRESS: u64 = 1024;
+const PROGRESS_WITHIN: Duration = Duration::from_secs(2);
 const MAX_UNCLAIMED: usize = 256;
 
 pub struct CaseRunner<'a> {
@@ -51,6 +55,7 @@ pub struct CaseRunner<'a> {
     pub broker: Option<BrokerRoute<'a>>,
     device: Option<DeviceSession<'a>>,
     turn: Option<OwnedSemaphorePermit>,
+    pulse: Pulse,
     /// Set by the loop when something ends the case, whatever step is running.
     halt: Option<Stop>,
 }
@@ -94,6 +99,7 @@ impl<'a> CaseRunner<'a> {
             broker,
             device,
             turn,
+            pulse: Pulse::start(clock),
             halt: None,
         }
     }
@@ -113,6 +119,10 @@ impl<'a> CaseRunner<'a> {
         };
         ledger.conclude(stop, self.step.order(), rules_from, result);
         timeline.write_to(result);
+        if result.verdict > Verdict::Pass {
+            result.disturbance =
+                Disturbance { harness: self.pulse.longest_stall(), link: self.connections.link_delay() };
+        }
     }
 
     pub fn has_device(&self) -> bool {
@@ -140,8 +150,25 @@ impl<'a> CaseRunner<'a> {
         self.connections.arrived().into_iter().for_each(|arrival| self.take_in(Input::Link(arrival)));
     }
 
-    /// Runs the loop until `look` finds something, or gives None at the deadline.
+    /// Runs the loop until `look` finds something, or gives None at the deadline. That is put off for as long as
+    /// a large transfer moves.
     pub async fn wait_for<T>(
+        &mut self,
+        mut deadline: Instant,
+        mut look: impl FnMut(&mut Self) -> Option<T>,
+    ) -> StepResult<Option<T>> {
+        let Some(limit) = self.step.transfer_limit() else { return self.run_until(deadline, look).await };
+        loop {
+            let before = self.connections.bytes_moved();
+            let found = self.run_until(deadline, &mut look).await?;
+            if found.is_some() || deadline >= limit || self.connections.bytes_moved() < before + PROGRESS {
+                return Ok(found);
+            }
+            deadline = limit.min(self.step.in_about(PROGRESS_WITHIN));
+        }
+    }
+
+    async fn run_until<T>(
         &mut self,
         mut deadline: Instant,
         mut look: impl FnMut(&mut Self) -> Option<T>,
@@ -202,7 +229,7 @@ impl<'a> CaseRunner<'a> {
         look: impl FnMut(&mut Self) -> Option<T>,
     ) -> StepResult<Option<T>> {
         self.turn = None;
-        self.wait_for(end, look).await
+        self.run_until(end, look).await
     }
 
     pub async fn sleep(&mut self, period: Duration) -> StepResult<()> {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes};
@@ -13,6 +14,7 @@ use super::endpoint::{Handshake, Transport};
 use super::socket::Controls;
 use super::websocket::TextFrame;
 use crate::model::Closing;
+use crate::os::TcpStatistics;
 use crate::wire::{FrameError, Framer};
 
 pub const MAX_FRAME: usize = 64 << 20;
@@ -69,6 +71,8 @@ pub struct Link {
     commands: mpsc::UnboundedSender<Command>,
     pace: watch::Sender<Pace>,
     resetting: watch::Sender<bool>,
+    /// Once it is open.
+    controls: Arc<OnceLock<Arc<Controls>>>,
 }
 
 impl Link {
@@ -82,6 +86,8 @@ impl Link {
         let (pace, paced) = watch::channel(Pace::Free);
         let (resetting, mut ending) = watch::channel(false);
         let outlet = Outlet { id, arrivals };
+        let controls = Arc::<OnceLock<_>>::default();
+        let opened_with = controls.clone();
         tokio::spawn(async move {
             let overdue = async {
                 let reset = ending.changed().await.is_ok();
@@ -98,6 +104,7 @@ impl Link {
                 _ = &mut overdue => return outlet.send(Signal::Done).await,
             };
             let Transport { stream, handshake, controls } = transport;
+            opened_with.get_or_init(|| controls.clone());
             outlet.send(Signal::Ready(handshake)).await;
             let (reader, writer) = tokio::io::split(stream);
             let (reset, mut reader, mut writer) = (&controls.abort, reader, writer);
@@ -117,7 +124,11 @@ impl Link {
                 outlet.send(Signal::Done).await;
             }
         });
-        Self { commands, pace, resetting }
+        Self { commands, pace, resetting, controls }
+    }
+
+    pub fn statistics(&self) -> TcpStatistics {
+        self.controls.get().map(|controls| controls.watch.read()).unwrap_or_default()
     }
 
     fn command(&self, command: Command) {

@@ -12,6 +12,8 @@ use socket2::SockRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
+use crate::os::TcpWatch;
+
 /// What the owner of the outermost layer can ask of the inner ones.
 #[derive(Debug, Default)]
 pub struct Controls {
@@ -19,6 +21,7 @@ pub struct Controls {
     pub abort: AtomicBool,
     /// WebSocket writes go out as text frames.
     pub text_frames: AtomicBool,
+    pub watch: TcpWatch,
 }
 
 pub(super) struct Socket {
@@ -32,13 +35,14 @@ impl Socket {
     pub fn new(tcp: TcpStream, budget: Option<usize>) -> (Self, Arc<Controls>) {
         // It fails only on a connection that has already ended, which the first read will tell.
         let _ = tcp.set_nodelay(true);
-        let controls = Arc::<Controls>::default();
+        let controls = Arc::new(Controls { watch: TcpWatch::of(&tcp), ..Controls::default() });
         (Self { tcp, controls: controls.clone(), budget }, controls)
     }
 }
 
 impl Drop for Socket {
     fn drop(&mut self) {
+        self.controls.watch.release();
         if self.controls.abort.load(Ordering::Relaxed) {
             let _ = SockRef::from(&self.tcp).set_linger(Some(Duration::ZERO));
         }

@@ -1,5 +1,6 @@
 //! The record of a run: verdicts, symptoms, findings, timelines and events. Plain data.
 
+mod disturbance;
 mod document;
 mod events;
 mod requirement;
@@ -11,6 +12,7 @@ mod timeline;
 mod waiver;
 mod wordings;
 
+pub use disturbance::Disturbance;
 pub use document::*;
 pub use events::{Events, RunEvent};
 pub use requirement::*;

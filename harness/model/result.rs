@@ -7,6 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::disturbance::Disturbance;
 use super::symptom::Symptom;
 use super::timeline::{Connection, Event};
 use crate::error::Location;
@@ -208,6 +209,8 @@ pub struct CaseResult {
     pub flaky: bool,
     #[serde(default)]
     pub waived: bool,
+    #[serde(skip)]
+    pub disturbance: Disturbance,
     pub normalise: Normalise,
     pub connections: Vec<Connection>,
     pub timeline: Vec<Event>,

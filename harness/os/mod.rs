@@ -4,6 +4,7 @@
 compile_error!("mqtt-hil runs on Unix hosts only");
 
 mod reserved_port;
+mod tcp_statistics;
 #[cfg(unix)]
 mod unix;
 
@@ -16,4 +17,6 @@ pub use host::serial::{
     PERMISSION_CURE, PortAge, SerialPort, SerialStreams, is_pseudo_terminal, may_use, serial_ports,
 };
 pub use host::socket::{Doorbell, Sleeper, acknowledge_at_once, doorbell, is_connecting};
+pub use host::tcp_watch::TcpWatch;
 pub use reserved_port::ReservedPort;
+pub use tcp_statistics::TcpStatistics;

@@ -10,6 +10,7 @@ use tokio::task::JoinSet;
 use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::device_network::DeviceNetwork;
+use super::timekeeping::TimedTrial;
 use super::worker::BoardWorker;
 use crate::error::RigError;
 use crate::exec::unplayed;
@@ -163,8 +164,16 @@ impl BoardScheduler {
         let (Some(mut worker), control) = (self.idle.pop(), self.control.clone()) else { return };
         self.playing += 1;
         self.tasks.spawn(async move {
-            let played =
-                control.abort.run_until_cancelled(worker.play(&attempts.case, control.timing, None)).await;
+            let mut trial = TimedTrial::new(control.timing, worker.is_over_a_link());
+            let playing = async {
+                loop {
+                    let result = worker.play(&attempts.case, trial.timing(), None).await?;
+                    if let Some(result) = trial.settle(&attempts.case, result) {
+                        return Ok(result);
+                    }
+                }
+            };
+            let played = control.abort.run_until_cancelled(playing).await;
             News::Played(worker, attempts, played.map(|played| played.map(Box::new)))
         });
     }

@@ -12,8 +12,9 @@ use tokio::task::JoinSet;
 use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::broker::BrokerSubject;
+use super::timekeeping::play_on_time;
 use crate::error::RigError;
-use crate::exec::{Conditions, ControlClient, unplayed};
+use crate::exec::{ControlClient, unplayed};
 use crate::model::{CaseResult, Finding, Judge, RunEvent, Symptom, Verdict};
 use crate::rig::RunningRig;
 use crate::scenario::Case;
@@ -116,7 +117,7 @@ impl BrokerScheduler {
                 Ok(turn) = turns.clone().acquire_owned(), if may_begin => {
                     let (attempts, subject, timing) = (queue.pop_front()?, self.subject.clone(), self.control.timing);
                     running.spawn(async move {
-                        let result = subject.play(&attempts.case, Conditions::live(timing), None, Some(turn)).await;
+                        let result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
                         (attempts, result)
                     });
                     let Some(finished) = running.try_join_next() else { continue };

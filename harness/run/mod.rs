@@ -8,6 +8,7 @@ mod checkup;
 mod device_network;
 mod observe;
 mod select;
+mod timekeeping;
 mod worker;
 
 use std::sync::OnceLock;

@@ -178,7 +178,7 @@ impl BoardWorker {
             let with_cause =
                 |error: RigError| RigError { message: format!("{met}{said}\n  {}", error.message), ..error };
             self.make_ready().await.map_err(with_cause)?;
-        } else if in_doubt && !matches!(self.device.board().console, Some(Console::Virtual(_))) {
+        } else if in_doubt && self.is_over_a_link() {
             // An agent that was blocked has been freed by this, and so has shown any line that was lost.
             self.make_ready().await?;
             if self.device.mishaps().harmful != harm {
@@ -231,6 +231,10 @@ impl BoardWorker {
         result.board = (self.network.spec.slots.len() > 1 && !self.device.board().is_hosted())
             .then(|| self.device.board().label.clone());
         Ok(result)
+    }
+
+    pub(super) fn is_over_a_link(&self) -> bool {
+        !matches!(self.device.board().console, Some(Console::Virtual(_)))
     }
 
     pub(super) fn address(&self) -> std::net::SocketAddr {

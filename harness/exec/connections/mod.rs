@@ -194,6 +194,16 @@ impl Connections {
         self.all.iter_mut().for_each(|state| state.cut_off = true);
     }
 
+    /// The worst that any link did. A device that the harness stopped leaves losses of our own making.
+    pub fn link_delay(&self) -> Duration {
+        let witnesses = self.all.iter().filter(|state| !state.cut_off);
+        witnesses.map(|state| state.link.statistics().delay()).max().unwrap_or_default()
+    }
+
+    pub fn bytes_moved(&self) -> u64 {
+        self.all.iter().filter(|state| !state.leaving).map(|state| state.link.statistics().bytes_moved).sum()
+    }
+
     pub fn largest_write(&self) -> usize {
         self.largest_write
     }

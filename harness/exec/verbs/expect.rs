@@ -278,6 +278,7 @@ async fn any_of(
     let end = quiet.map_or_else(|| run.step.deadline(), |period| run.step.origin() + period);
     let found = match quiet.is_none() && run.connections[id].faces_device() {
         true => run.wait_on_client(end, look).await?,
+        false if quiet.is_some() => run.idle_until(end, look).await?,
         false => run.wait_for(end, look).await?,
     };
     let outcome = match (found, run.connections[id].their_close()) {

@@ -4,3 +4,4 @@ pub mod files;
 pub mod process;
 pub mod serial;
 pub mod socket;
+pub mod tcp_watch;

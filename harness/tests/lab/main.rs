@@ -1,6 +1,7 @@
 //! Tests against real peers. Each is ignored until `fixtures/lab/run` has installed them.
 
 mod agents;
+mod bad_link;
 mod bare_metal;
 #[path = "../product/bench.rs"]
 #[expect(dead_code, reason = "the product tests use the rest")]

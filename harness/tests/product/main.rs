@@ -8,6 +8,7 @@ mod coverage;
 mod first_use;
 mod layers;
 mod packets;
+mod paused_clock;
 #[path = "../program.rs"]
 mod program;
 mod release;
