@@ -12,7 +12,7 @@ mod link;
 mod list;
 mod picture;
 
-use agent::Agent;
+use agent::{Agent, Ledger, Numbered};
 use app::App;
 pub use app::Settings;
 pub use board::{Board, Closed};
@@ -26,6 +26,11 @@ const _: () = assert!(size_of::<Camera>() <= 64 * 1024, "the camera must fit 64 
 const LONGEST_LINE: usize = 1025;
 
 pub struct Camera {
+    ledger: Ledger,
+    running: Firmware,
+}
+
+struct Firmware {
     link: Link,
     /// None in release mode.
     agent: Option<Agent>,
@@ -47,17 +52,31 @@ impl Camera {
     }
 
     fn new(firmware: &str, agent: Option<Agent>, app: Option<App>) -> Option<Self> {
-        Some(Self {
-            link: Link::default(),
-            agent,
-            app,
-            line: List::default(),
-            firmware: app::name(firmware).ok()?,
-        })
+        let firmware = app::name(firmware).ok()?;
+        let running = Firmware { link: Link::default(), agent, app, line: List::default(), firmware };
+        Some(Self { ledger: Ledger::default(), running })
     }
 
     /// Takes bytes from the console.
     pub fn input(&mut self, board: &mut impl Board, bytes: &[u8]) {
+        self.running.input(&mut Numbered { board, ledger: &mut self.ledger }, bytes);
+    }
+
+    /// Does a bounded amount of work, and returns the time by which it must be called again.
+    /// It must also be called after `input`, and when the socket has news.
+    pub fn poll(&mut self, board: &mut impl Board) -> Option<u64> {
+        self.running.poll(&mut Numbered { board, ledger: &mut self.ledger })
+    }
+
+    /// Whether room to send, and whether bytes to read, count as news of the socket.
+    #[cfg_attr(target_os = "none", expect(dead_code, reason = "only a port that blocks on its socket asks"))]
+    pub fn interests(&self) -> (bool, bool) {
+        (self.running.link.client.has_output(), self.running.link.client.wants_input())
+    }
+}
+
+impl Firmware {
+    fn input(&mut self, board: &mut Numbered<impl Board>, bytes: &[u8]) {
         for &byte in bytes {
             if byte != b'\n' {
                 // A command that is cut off here fails its checksum.
@@ -74,20 +93,12 @@ impl Camera {
         }
     }
 
-    /// Does a bounded amount of work, and returns the time by which it must be called again.
-    /// It must also be called after `input`, and when the socket has news.
-    pub fn poll(&mut self, board: &mut impl Board) -> Option<u64> {
+    fn poll(&mut self, board: &mut impl Board) -> Option<u64> {
         let (moved, wake) = match (&mut self.app, &mut self.agent) {
             (Some(app), _) => (self.link.poll(board, app), Some(app.poll(board, &mut self.link))),
             (None, Some(agent)) => (self.link.poll(board, agent), agent.poll(board, &mut self.link)),
             (None, None) => (false, None),
         };
         if moved { Some(0) } else { wake.into_iter().chain(self.link.client.deadline()).min() }
-    }
-
-    /// Whether room to send, and whether bytes to read, count as news of the socket.
-    #[cfg_attr(target_os = "none", expect(dead_code, reason = "only a port that blocks on its socket asks"))]
-    pub fn interests(&self) -> (bool, bool) {
-        (self.link.client.has_output(), self.link.client.wants_input())
     }
 }

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use crate::app::doctor::{self, Remark};
 use crate::device::OpenOptions;
 use crate::error::{Error, Exit, RigError};
+use crate::model::text::printable;
 use crate::rig::{DeviceSpec, Listen, Rig};
 
 /// List ports and probes or, given a rig or a device, check that each board works
@@ -57,15 +58,10 @@ fn show(remark: Remark) {
             let bold = anstyle::Style::new().bold();
             return anstream::println!("{bold}{}{bold:#}", printable(&text));
         }
-        Remark::Note(text) => ("", anstyle::Style::new(), printable(&text)),
-        Remark::Ok(text) => ("ok", AnsiColor::Green.on_default(), printable(&text)),
+        Remark::Note(text) => ("", anstyle::Style::new(), printable(&text).into_owned()),
+        Remark::Ok(text) => ("ok", AnsiColor::Green.on_default(), printable(&text).into_owned()),
         Remark::Limit(error) => ("limit", AnsiColor::Yellow.on_default().bold(), lines(error)),
         Remark::Fault(error) => ("fault", AnsiColor::Red.on_default().bold(), lines(error)),
     };
     anstream::println!("  {style}{word:5}{style:#}  {text}");
-}
-
-/// Names come from USB devices and agents.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

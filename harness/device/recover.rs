@@ -6,8 +6,8 @@ use super::agent::{Hello, Line, MAX_COMMAND};
 use super::sink::remark;
 use super::{Device, DeviceEvent, State, micropython};
 use crate::error::RigError;
-use crate::rig::Mode;
 use crate::rig::child::quote;
+use crate::rig::{Console, Mode};
 
 /// How long an idle agent may take over `reset`.
 const ANSWER_WITHIN: Duration = Duration::from_secs(5);
@@ -280,7 +280,8 @@ impl Device {
 
     async fn say_hello(&mut self, deadline: Instant, capacity: usize) -> Result<Option<Line>, RigError> {
         let (hosted, faults) = (self.board.is_hosted(), self.sink.faults());
-        let (seq, hello) = self.courier.hello()?;
+        // The virtual camera is part of this process, and has no console that could lose anything.
+        let (seq, hello) = self.courier.hello(!matches!(self.board.console, Some(Console::Virtual(_))))?;
         self.unanswered.clear();
         for round in 0.. {
             if Instant::now() >= deadline || self.sink.faults() != faults {

@@ -63,11 +63,13 @@ fn counting_words(seed: u32, offset: usize, into: &mut [u8]) {
     }
 }
 
-/// What a line may hold before its checksum and line feed.
-const LONGEST_TEXT: usize = 4096 - " *01234567\n".len();
+pub const LONGEST_LINE: usize = 4096;
+pub const TRAILER: usize = " *01234567\n".len();
+/// What a line may hold before its number, its checksum and its line feed.
+const LONGEST_TEXT: usize = LONGEST_LINE - " n=4294967295".len() - TRAILER;
 
 pub struct Line {
-    bytes: List<u8, 4096>,
+    bytes: List<u8, LONGEST_LINE>,
     overflowed: bool,
 }
 

@@ -1,6 +1,7 @@
 //! The agent: runs the harness's commands on the client, and reports what the client did.
 
 mod arguments;
+mod ledger;
 mod line;
 
 use super::app::{App, Settings};
@@ -10,7 +11,8 @@ use super::client::{Answer, Connect, Delivery, Error, Event, Token};
 use super::data::{Data, Digest, Stream};
 use super::link::{Hear, Link};
 use super::list::List;
-use super::{Camera, LONGEST_LINE, picture};
+use super::{Firmware, LONGEST_LINE, picture};
+pub use ledger::{Ledger, Numbered};
 use line::{Command, Line};
 
 const CAPABILITIES: &str = "qos1,qos2,will,login,keepalive,session,auto_ping,ping,unsubscribe,multi_filter,\
@@ -39,26 +41,30 @@ struct Series {
     is_due: bool,
 }
 
-impl Camera {
-    pub(super) fn command(&mut self, board: &mut impl Board, line: &[u8]) {
+impl Firmware {
+    pub(super) fn command(&mut self, board: &mut Numbered<impl Board>, line: &[u8]) {
         let Some(agent) = &mut self.agent else { return };
         let mut scratch = [0; LONGEST_LINE];
-        let Some(command) = Command::parse(line, &mut scratch) else {
-            return Line::new(0, "garbled").print(board);
-        };
+        let command = Command::parse(line, &mut scratch);
+        let Some(command) = board.admit(command.as_ref()) else { return };
         let mut ok = Line::new(command.sequence, "ok");
         match command.verb {
-            "hello" => hello(&mut ok, board, self.firmware.as_str()).print(board),
+            "hello" => hello(
+                ok.plain("agent", if board.ledger.is_numbering() { 2 } else { 1 }),
+                board,
+                self.firmware.as_str(),
+            )
+            .print(board),
             "status" => ok.plain("heap", self.link.client.free_memory()).print(board),
             "reset" => {
                 board.close();
                 (self.link, self.app, *agent) = (Link::default(), None, Agent::default());
                 ok.print(board);
             }
-            _ if self.app.is_some() => refuse(board, &command, "failed", "the application has the client"),
+            _ if self.app.is_some() => refuse(board, command, "failed", "the application has the client"),
             "app" => {
                 agent.hang_up(board, &mut self.link);
-                match start_app(board, &command, self.firmware.as_str()) {
+                match start_app(board, command, self.firmware.as_str()) {
                     Ok(app) => {
                         (self.link, self.app) = (Link::default(), Some(app));
                         ok.print(board);
@@ -67,7 +73,7 @@ impl Camera {
                 }
             }
             _ => {
-                if let Err(error) = agent.request(board, &mut self.link, &command, line) {
+                if let Err(error) = agent.request(board, &mut self.link, command, line) {
                     report_error(board, command.sequence, error);
                 }
             }
@@ -76,7 +82,7 @@ impl Camera {
 }
 
 fn hello<'a, B: Board>(line: &'a mut Line, _: &B, firmware: &str) -> &'a mut Line {
-    line.plain("agent", 1).plain("client", "mqtt-hil-camera").plain("version", env!("CARGO_PKG_VERSION"));
+    line.plain("client", "mqtt-hil-camera").plain("version", env!("CARGO_PKG_VERSION"));
     line.text("firmware", firmware)
         .text("board", B::NAME)
         .plain("mqtt", "3.1.1,5")

@@ -244,7 +244,7 @@ class Agent:
         if self.pings_for_client():
             adds.append("calls ping at half the keep-alive")
         pairs: Pairs = [
-            ("agent", 2),
+            ("agent", 1 + args.flag("numbered")),
             ("client", adapter.client_name),
             ("version", adapter.version),
             ("module", getattr(adapter.module, "__file__", None)),

@@ -96,11 +96,18 @@ impl Courier {
     }
 
     /// A `hello` with its number. It may be written any number of times.
-    pub fn hello(&mut self) -> Result<(u32, String), RigError> {
+    pub fn hello(&mut self, numbered: bool) -> Result<(u32, String), RigError> {
         self.close();
         self.greeting = true;
         self.last_seq = following(self.last_seq);
-        Ok((self.last_seq, agent::encode(self.last_seq, "hello", &[("numbered".into(), "1".into())])?))
+        Ok((
+            self.last_seq,
+            agent::encode(
+                self.last_seq,
+                "hello",
+                &[("numbered".into(), u8::from(numbered).to_string().into())],
+            )?,
+        ))
     }
 
     /// Takes the reply to `hello`. No more than `capacity` bytes are ever left unread with the agent.

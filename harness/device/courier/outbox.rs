@@ -126,6 +126,7 @@ impl Outbox {
         let line = format!("\n{}\n", agent::encode(0, "sync", &keys).expect("it is short"));
         let fits = reading || self.unread() == 0 || self.unread() + line.len() + PROD_ROOM <= self.capacity;
         if fits {
+            self.prods = 0;
             output.extend(line.as_bytes());
             self.syncs.push_back(self.written..self.written + line.len() as u64);
             self.written += line.len() as u64;
@@ -133,9 +134,9 @@ impl Outbox {
         fits
     }
 
-    /// With no room for a `sync`, has an agent that reads say `garbled`.
+    /// With no room for a `sync`, has an agent that reads say `garbled`. Each `sync` leaves room for this.
     pub fn prod(&mut self, output: &mut Vec<u8>) {
-        if self.prods < MAX_PRODS && self.unread() + PROD.len() <= self.capacity {
+        if self.prods < MAX_PRODS {
             output.extend(PROD);
             (self.written, self.prods) = (self.written + PROD.len() as u64, self.prods + 1);
         }
@@ -152,7 +153,6 @@ impl Outbox {
     /// The agent has read the `sync` at that position. If a command before it is lost, returns when that was sent.
     pub fn synced(&mut self, at: u64, last: u64) -> Option<Instant> {
         self.taken(last as u32);
-        self.prods = 0;
         while let Some(sync) = self.syncs.pop_front_if(|sync| sync.start <= at) {
             self.read = self.read.max(sync.end);
         }

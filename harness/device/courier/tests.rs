@@ -33,7 +33,7 @@ impl Pair {
     fn new(fate: impl FnMut(&Line) -> Option<bool> + 'static) -> Self {
         // The numbers wrap round during each test.
         let (mut courier, now) = (Courier::new(999_999_996), Instant::now());
-        let last = courier.hello().unwrap().0;
+        let last = courier.hello(true).unwrap().0;
         let reply = line(last, "ok", &[("n", 0)]);
         courier.open(&reply, CAPACITY, now);
         let (input, parts, ran, events) = Default::default();

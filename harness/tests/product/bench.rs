@@ -185,7 +185,7 @@ impl State {
     fn pass(&mut self, line: &[u8]) {
         let text = String::from_utf8_lossy(line);
         let mut words = text.trim_start_matches('@').split(' ');
-        if let (Some(Ok(seq)), Some(verb)) = (words.next().map(str::parse), words.next()) {
+        if let (Some(Ok(seq @ 1..)), Some(verb)) = (words.next().map(str::parse), words.next()) {
             self.commands.push((seq, verb.to_owned()));
             match &mut self.trap {
                 Some((bait, 1, mishap)) if *bait == verb => {

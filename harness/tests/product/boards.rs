@@ -118,7 +118,6 @@ async fn a_case_sees_nothing_of_the_one_before() {
 
 #[rstest]
 #[case(Mishap::Unplug(Duration::from_millis(300)), "RigFault", "has gone")]
-#[case(Mishap::Garble, "RigFault", "damaged")]
 #[case(Mishap::Reboot, "Crashed", "rebooted")]
 #[tokio::test]
 async fn a_mishap_is_blamed_on_its_cause_and_the_board_goes_on(
@@ -134,6 +133,16 @@ async fn a_mishap_is_blamed_on_its_cause_and_the_board_goes_on(
     assert!(event.starts_with(blame) && event.contains(says), "{event}");
     device.prepare().await.unwrap();
     assert_answers(&mut device).await;
+}
+
+#[tokio::test]
+async fn a_damaged_line_is_sent_again() {
+    let bench = Bench::new();
+    let mut device = open(&spec(&bench, "")).await;
+    bench.state().trap = Some(("status", 1, Mishap::Garble));
+    assert_answers(&mut device).await;
+    device.health().await.unwrap();
+    assert!(bench.state().trap.is_none());
 }
 
 #[rstest]

@@ -124,8 +124,9 @@ fn firmware_that_hangs_or_reboots_fails_only_its_own_case(#[case] mishap: Mishap
 }
 
 #[test]
-fn a_dead_board_is_set_aside_and_its_case_goes_to_another() {
+fn a_dead_board_is_set_aside_and_its_case_goes_to_another_with_its_retry_unspent() {
     let (dying, sound) = (Bench::new(), Bench::new());
+    sound.state().trap = Some(("publish", 1, Mishap::Unplug(Duration::from_millis(300))));
     dying.state().trap = Some(("publish", 1, FOR_GOOD));
     // The sound board joins only when the other has died, so both take part however the host schedules them.
     let hold = "while [ -e \"$$0/hold\" ]; do sleep 0.01; done";
@@ -134,12 +135,12 @@ fn a_dead_board_is_set_aside_and_its_case_goes_to_another() {
         &[&dying, &sound],
         &format!("reset: {{ run: [sh, -c, '{hold}', $board.at] }}\nboot_timeout: 2s"),
     );
-    let mut job = lab.run("out", &[]);
-    wait_until("the first board has died", || !dying.port().exists());
+    let mut job = lab.run("out", &["--retries", "1"]);
+    wait_until("the first board is set aside", || job.log().contains("cam-1 is set aside"));
     fs::remove_file(sound.folder.path().join("hold")).unwrap();
     let cases = job.expect(0, "pass pass pass pass");
     assert!(cases.iter().all(|case| case["board"] == "cam-2"), "{cases:?}");
-    assert!(job.log().contains("cam-1 is set aside"), "{}", job.log());
+    assert!(cases.iter().any(|case| case["attempts"] == serde_json::json!(["error", "error", "pass"])));
 }
 
 #[test]
