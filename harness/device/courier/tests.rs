@@ -12,6 +12,9 @@ fn line(seq: u32, verb: &str, keys: &[(&str, u64)]) -> Line {
     Line { seq, verb: verb.into(), values: values.collect() }
 }
 
+/// Decides for each line, in either direction, whether it is damaged (true) or vanishes (false).
+type Fate = Box<dyn FnMut(&Line) -> Option<bool>>;
+
 /// A courier, and an agent that answers each command with a `message` and then `ok`.
 struct Pair {
     courier: Courier,
@@ -24,8 +27,7 @@ struct Pair {
     lines: Vec<Line>,
     keeps: usize,
     ran: Vec<String>,
-    /// Decides for each line, in either direction, whether it is damaged (true) or vanishes (false).
-    fate: Box<dyn FnMut(&Line) -> Option<bool>>,
+    fate: Fate,
     events: Vec<DeviceEvent>,
 }
 

@@ -99,7 +99,7 @@ pub async fn hard_reset(raw: &mut Raw<'_>) -> Result<(), RigError> {
     for attempt in 0..RESET_TRIES {
         match Repl::enter(raw, BRIEFLY * 2).await {
             Err(_) if attempt > 0 => break,
-            entered => drop(entered?),
+            entered => _ = entered?,
         }
         raw.write(b"import machine;machine.reset()\x04").await?;
         // A command that arrived damaged gets no `OK`, or the prompt again.
