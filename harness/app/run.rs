@@ -252,7 +252,10 @@ impl Session<'_> {
 
     async fn judge(&mut self, scope: Scope, control: &Arc<RunControl>) -> Result<(), Error> {
         let [mut broker_cases, mut device_cases] = self.cases(scope);
-        let reached = control.abort.run_until_cancelled(self.reach(scope, control, device_cases.len())).await;
+        let reached = control
+            .abort
+            .run_until_cancelled(self.reach(scope, control, &mut broker_cases, device_cases.len()))
+            .await;
         let Some(Ok((broker, boards))) = reached else {
             control.events.send(self.plan(0, None));
             return reached.transpose().map(drop);
@@ -300,6 +303,7 @@ impl Session<'_> {
         &mut self,
         scope: Scope,
         control: &Arc<RunControl>,
+        broker_cases: &mut Vec<Case>,
         device_cases: usize,
     ) -> Result<(Arc<BrokerSubject>, Option<BoardScheduler>), Error> {
         if let Some(rig) = self.rig.as_ref().filter(|_| self.running.is_none()) {
@@ -308,11 +312,13 @@ impl Session<'_> {
             (self.settings, self.devices) = (running.settings.clone(), running.devices.clone());
             self.running = Some(Arc::new(Mutex::new(running)));
         }
-        let broker = Arc::new(match self.target()? {
+        let mut broker = match self.target()? {
             Some(target) => BrokerSubject::reach(target, control.timing, &self.settings.values).await?,
             None if scope.broker => BrokerSubject::reference().await?.keeping_to(&self.limits),
             None => BrokerSubject::reference().await?,
-        });
+        };
+        broker.learn(broker_cases, self.request.selection.paths.is_empty(), control.timing).await;
+        let broker = Arc::new(broker);
         let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
         let (given, events) = (&self.request.subjects, control.events.clone());
         let spec =

@@ -1,6 +1,7 @@
 //! The way to a broker: its addresses and login, what it says it can do, and clearing up on it.
 
 use std::io;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -17,6 +18,8 @@ use crate::wire::{Kind, Packet, Value, Version, reason};
 
 /// Well under Mosquitto's listen backlog of 100.
 const DIALS_AT_ONCE: usize = 48;
+/// Tried in this order, until one is accepted.
+const KEEPALIVES: [u16; 4] = [0, 60, 5, 600];
 
 #[derive(Clone)]
 pub struct Login {
@@ -40,6 +43,17 @@ pub struct BrokerAccess {
     patience: Duration,
     /// Makes the client ids of the harness's own connections.
     random: Mutex<fastrand::Rng>,
+    /// Of the harness's own connections, for each version: the one that the probe found to be accepted.
+    keepalives: [AtomicU16; 2],
+}
+
+/// What connecting has shown.
+#[derive(Default)]
+pub struct Greeting {
+    pub versions: Vec<Version>,
+    /// The other versions, each with what came of trying it.
+    pub refused: Vec<(Version, String)>,
+    pub facts: Facts,
 }
 
 /// How one case reaches the broker.
@@ -69,27 +83,30 @@ impl BrokerAccess {
     ) -> Self {
         let websocket = websocket.or_else(|| dialler.is_websocket().then(|| dialler.clone()));
         let (gate, random) = (Arc::new(Semaphore::new(DIALS_AT_ONCE)), fastrand::Rng::with_seed(seed).into());
-        Self { dialler, websocket, login, gate, patience, random }
+        Self { dialler, websocket, login, gate, patience, random, keepalives: Default::default() }
     }
 
     pub fn route(&self) -> BrokerRoute<'_> {
         BrokerRoute { access: self, detour: None }
     }
 
-    fn new_client_id(&self) -> Bytes {
+    pub fn keepalive(&self, version: Version) -> u16 {
+        self.keepalives[version as usize].load(Ordering::Relaxed)
+    }
+
+    pub fn new_client_id(&self) -> String {
         format!("mqtthil{:012x}", self.random.lock().unwrap_or_else(PoisonError::into_inner).u64(..1 << 48))
-            .into()
     }
 
     /// With a clean session. Returns the CONNACK too, which may refuse.
     async fn connect_as(
         &self,
         version: Version,
-        client_id: Option<Bytes>,
+        mut draft: Draft,
         login: Option<&Login>,
     ) -> io::Result<(ControlClient, Packet)> {
-        let client_id = client_id.unwrap_or_else(|| self.new_client_id());
-        let draft = Draft::plain(Kind::Connect).with("client_id", client_id);
+        draft.fields.entry("client_id".into()).or_insert_with(|| Value::text(self.new_client_id()));
+        draft.fields.entry("keepalive".into()).or_insert(self.keepalive(version).into());
         let connect = login
             .map_or(draft.clone(), |login| login.add_to(draft))
             .build(version)
@@ -100,42 +117,73 @@ impl BrokerAccess {
         Ok((client, connack))
     }
 
+    /// With the rig's login, and where the draft has none, a new client id and a keep-alive that is accepted.
+    pub async fn greet(&self, version: Version, draft: Draft) -> io::Result<(ControlClient, Packet)> {
+        self.connect_as(version, draft, self.login.as_ref()).await
+    }
+
     pub async fn connect(&self, version: Version) -> io::Result<ControlClient> {
-        Ok(self.connect_as(version, None, self.login.as_ref()).await?.0)
+        Ok(self.greet(version, Draft::plain(Kind::Connect)).await?.0)
     }
 
     async fn accepts(&self, version: Version, login: Option<&Login>) -> bool {
-        let Ok((client, connack)) = self.connect_as(version, None, login).await else { return false };
+        let Ok((client, connack)) = self.connect_as(version, Draft::plain(Kind::Connect), login).await else {
+            return false;
+        };
         client.leave().await;
         connack.code == Some(0)
     }
 
-    /// Finds the versions that it speaks, and its capabilities. A broker without 5.0 is taken to have them all.
-    pub async fn probe(&self) -> Result<(Vec<Version>, Facts), RigError> {
-        let (mut versions, mut announced, mut refusal) = (Vec::new(), Value::map([]), String::new());
-        for version in Version::ALL {
-            let why = match self.connect_as(version, None, self.login.as_ref()).await {
+    /// The CONNACK that accepts, or why the first attempt got none.
+    async fn find_keepalive(&self, version: Version, keepalives: &[u16]) -> Result<Packet, String> {
+        let mut first = None;
+        for &seconds in keepalives {
+            let draft = Draft::plain(Kind::Connect).with("keepalive", seconds);
+            let (why, may_be_keepalive) = match self.greet(version, draft).await {
                 Ok((client, connack)) if connack.code == Some(0) => {
+                    self.keepalives[version as usize].store(seconds, Ordering::Relaxed);
+                    client.leave().await;
+                    return Ok(connack);
+                }
+                Ok((_, connack)) => {
+                    let name = connack.code.and_then(|code| {
+                        // A broker without 5.0 answers in the words of 3.1.1.
+                        [version, Version::V311]
+                            .into_iter()
+                            .find_map(|of| reason::name(of, Kind::Connack, code))
+                    });
+                    // A wrong password is not tried again, lest it lock the account.
+                    let names_other_cause =
+                        matches!(connack.code, Some(0x01 | 0x04 | 0x05 | 0x84 | 0x86 | 0x87));
+                    (format!("CONNACK says: {}", name.unwrap_or("no")), !names_other_cause)
+                }
+                Err(error) => (error.to_string(), ControlClient::is_close(&error)),
+            };
+            first.get_or_insert(why);
+            if !may_be_keepalive {
+                break;
+            }
+        }
+        Err(first.unwrap_or_default())
+    }
+
+    /// Finds the versions that it speaks, and the capabilities that it announces: without 5.0, all of them.
+    pub async fn probe(&self, keepalive: Option<u16>) -> Result<Greeting, RigError> {
+        let (mut versions, mut announced, mut refused) = (Vec::new(), Value::map([]), Vec::new());
+        let keepalives = if keepalive.is_some() { keepalive.as_slice() } else { &KEEPALIVES };
+        for version in Version::ALL {
+            match self.find_keepalive(version, keepalives).await {
+                Ok(connack) => {
                     versions.push(version);
                     announced = connack.get("properties");
-                    client.leave().await;
-                    continue;
                 }
-                Ok((_, connack)) => format!(
-                    "CONNACK says: {}",
-                    connack.code.and_then(|code| reason::name(version, Kind::Connack, code)).unwrap_or("no")
-                ),
-                Err(error) => error.to_string(),
-            };
-            if refusal.is_empty() {
-                refusal = why;
+                Err(why) => refused.push((version, why)),
             }
         }
         let Some(&version) = versions.first() else {
-            let cure = "check the URL, that the broker runs, the login (--user, MQTT_HIL_PASSWORD) and, for TLS, --ca";
-            return Err(
-                RigError::new(format!("no MQTT connection to {}: {refusal}", self.dialler.url())).cure(cure)
-            );
+            let cure = "check the URL, that the broker runs, the login (--user, MQTT_HIL_PASSWORD), --keepalive and, for TLS, --ca";
+            let (url, (_, refusal)) = (self.dialler.url(), &refused[0]);
+            return Err(RigError::new(format!("no MQTT connection to {url}: {refusal}")).cure(cure));
         };
         let number = |name: &str| announced.member(name).as_int();
         let maximum_qos = number("maximum_qos").unwrap_or(2);
@@ -164,7 +212,11 @@ impl BrokerAccess {
         }
         let capabilities =
             offers.into_iter().filter(|(_, offered)| *offered).map(|(name, _)| name.to_owned()).collect();
-        Ok((versions, Facts { capabilities, broker: announced, ..Facts::default() }))
+        Ok(Greeting {
+            versions,
+            refused,
+            facts: Facts { capabilities, broker: announced, ..Facts::default() },
+        })
     }
 
     /// Ends the sessions first, since that can publish a retained will. What cannot be cleared was never stored.
@@ -173,7 +225,9 @@ impl BrokerAccess {
             !text.is_empty() && str::from_utf8(text).is_ok_and(|text| !text.contains(char::is_control))
         };
         for client_id in sessions.into_iter().filter(well_formed) {
-            if let Ok((client, _)) = self.connect_as(version, Some(client_id), self.login.as_ref()).await {
+            if let Ok((client, _)) =
+                self.greet(version, Draft::plain(Kind::Connect).with("client_id", client_id)).await
+            {
                 client.leave().await;
             }
         }

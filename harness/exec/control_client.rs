@@ -19,7 +19,7 @@ pub struct ControlClient {
 impl ControlClient {
     pub async fn dial(dialler: &dyn Dialler, version: Version, patience: Duration) -> io::Result<Self> {
         let transport = timeout(patience, dialler.dial()).await??;
-        Ok(Self { stream: transport.stream, framer: Framer::new(1 << 20), version, patience })
+        Ok(Self { stream: transport.stream, framer: Framer::new(4 << 20), version, patience })
     }
 
     pub async fn send(&mut self, packet: &Packet) -> io::Result<()> {
@@ -39,17 +39,32 @@ impl ControlClient {
         self.ask(&Packet::new(Kind::Pingreq, self.version), Kind::Pingresp).await
     }
 
+    /// Whether the error is the broker's ending of a connection that it had taken.
+    pub fn is_close(error: &io::Error) -> bool {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, UnexpectedEof};
+        matches!(error.kind(), UnexpectedEof | ConnectionReset | ConnectionAborted | BrokenPipe)
+    }
+
     async fn read_until(&mut self, kind: Kind) -> io::Result<Packet> {
         loop {
-            while let Some(frame) = self.framer.next_frame().map_err(io::Error::other)? {
+            let packet = self.next_packet().await?;
+            if packet.kind == kind {
+                return Ok(packet);
+            }
+        }
+    }
+
+    /// Waits without limit.
+    pub async fn next_packet(&mut self) -> io::Result<Packet> {
+        loop {
+            if let Some(frame) = self.framer.next_frame().map_err(io::Error::other)? {
                 let decoded = wire::decode(&frame, self.version);
-                match decoded.flaw {
+                return match decoded.flaw {
                     Some(flaw) => {
-                        return Err(io::Error::other(format!("a malformed {}: {flaw}", decoded.packet.kind)));
+                        Err(io::Error::other(format!("a malformed {}: {flaw}", decoded.packet.kind)))
                     }
-                    None if decoded.packet.kind == kind => return Ok(decoded.packet),
-                    None => {}
-                }
+                    None => Ok(decoded.packet),
+                };
             }
             if self.stream.read_buf(self.framer.buffer()).await? == 0 {
                 return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection was closed"));

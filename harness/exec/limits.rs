@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use super::stop::{StepResult, Stop};
-use crate::scenario::{Facts, SessionPart};
+use crate::scenario::{Case, Facts, SessionPart};
+use crate::spec::Role;
 use crate::wire::{Body, Connect, Kind, Packet, Value, Version, property};
 
-/// Whether the broker lacks a feature that its 5.0 CONNACK offers, so that it owes no particular refusal.
-pub fn is_unannounced(facts: &Facts, capability: &str, version: Version) -> bool {
+/// Whether the subject lacks a feature only by the rig's word or by trial, so that it owes no particular refusal.
+pub fn is_unannounced(facts: &Facts, capability: &str, case: &Case) -> bool {
     let number = |name: &str| facts.broker.member(name).as_int();
     let offered = match capability {
         "qos1" => number("maximum_qos") >= Some(1),
@@ -18,7 +19,8 @@ pub fn is_unannounced(facts: &Facts, capability: &str, version: Version) -> bool
         }
         _ => false,
     };
-    version == Version::V5 && offered && facts.limits.is_lacking(capability)
+    (case.scenario.subject == Role::Device || case.version == Version::V5 && offered)
+        && facts.limits.is_lacking(capability)
 }
 
 /// Its topic names and filters, without the group of a shared subscription.
@@ -106,6 +108,9 @@ impl SubjectLimits {
         {
             return Err(Stop::Skip(format!("the broker refuses a keep-alive of {seconds} s")));
         }
+        if packet.kind == Kind::Pingreq {
+            self.require_working(SessionPart::Ping)?;
+        }
         for topic in topics(packet) {
             self.require_working(SessionPart::Delivery)?;
             if !topic.is_empty() && !topic.starts_with(limits.prefix().as_bytes()) {
@@ -115,6 +120,7 @@ impl SubjectLimits {
         let (qos, retain) = match &packet.body {
             Body::Connect(connect) => (connect.will_qos(), connect.has(Connect::WILL_RETAIN)),
             Body::Publish { .. } => (packet.qos(), packet.retain()),
+            Body::Subscribe(all) => (all.iter().map(|one| one.qos()).max().unwrap_or(0), false),
             _ => (0, false),
         };
         let filters =

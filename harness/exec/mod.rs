@@ -38,7 +38,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use tokio::sync::OwnedSemaphorePermit;
 
-pub use self::broker_access::{BrokerAccess, BrokerRoute, Login};
+pub use self::broker_access::{BrokerAccess, BrokerRoute, Greeting, Login};
 pub use self::clock::Clock;
 pub use self::control_client::ControlClient;
 pub use self::device_session::AttachedDevice;
@@ -103,11 +103,8 @@ pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
     if let Some(present) = lacks.iter().find(|capability| facts.has(capability)) {
         return skipped(format!("is for a subject without {present}"));
     }
-    if context.device.is_none()
-        && let Some(silent) =
-            lacks.iter().find(|capability| limits::is_unannounced(&facts, capability, case.version))
-    {
-        return skipped(format!("is for a broker whose CONNACK says that it has no {silent}"));
+    if let Some(silent) = lacks.iter().find(|capability| limits::is_unannounced(&facts, capability, case)) {
+        return skipped(format!("is for a subject that says itself that it has no {silent}"));
     }
     let mut result = blank_result(case, subject);
     (result.normalise.ns, result.normalise.masks) = (ns.to_string(), masks);

@@ -1,13 +1,20 @@
 //! A broker as a subject: the reference one, or any other.
 
+use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::join_all;
+use itertools::Itertools;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::learn::{Lesson, ORDINARY_SESSION, learn, ordinary_session_case};
 use crate::broker::{Broker, Options};
 use crate::error::{InputError, RigError};
-use crate::exec::{self, BrokerAccess, BrokerRoute, CaseContext, Conditions, Login, Timing, unplayed};
+use crate::exec::{
+    self, BrokerAccess, BrokerRoute, CaseContext, Conditions, Greeting, Login, Timing, unplayed,
+};
 use crate::link::relay::{Filter, Relay};
 use crate::link::tls::ClientFiles;
 use crate::link::{Acceptor, Dialler, Endpoint};
@@ -20,12 +27,19 @@ use crate::wire::{Value, Version};
 pub(super) const ANY_LOOPBACK_PORT: SocketAddr =
     SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 
+/// Where only a note hangs on the ordinary session, a broker that answers little is not waited for long.
+const BRIEF_PATIENCE: Duration = Duration::from_secs(1);
+
 pub struct BrokerSubject {
     pub(super) name: String,
     pub(super) access: BrokerAccess,
     pub(super) versions: Vec<Version>,
     pub(super) facts: Arc<Facts>,
     reference: Option<(Broker, Medium)>,
+    /// For each version that was learned, the lesson, and the facts as it leaves them.
+    lessons: BTreeMap<Version, (Lesson, Arc<Facts>)>,
+    /// The versions in which it takes no connection, and why.
+    refused: Vec<(Version, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,8 +118,10 @@ impl BrokerSubject {
         };
         let access =
             BrokerAccess::new(listen(false)?, Some(listen(true)?), login, Timing::default().patience * 4, 0);
-        let (versions, mut facts) =
-            if refuses_all { (Version::ALL.to_vec(), Facts::default()) } else { access.probe().await? };
+        let Greeting { versions, refused, mut facts } = match refuses_all {
+            true => Greeting { versions: Version::ALL.to_vec(), ..Greeting::default() },
+            false => access.probe(None).await?,
+        };
         facts.capabilities.insert("reference".into());
         facts.add_values(values.into_iter().map(|(name, value)| (name.to_owned(), value)));
         Ok(Self {
@@ -114,6 +130,8 @@ impl BrokerSubject {
             versions,
             facts: facts.into(),
             reference: Some((broker, medium)),
+            lessons: BTreeMap::new(),
+            refused,
         })
     }
 
@@ -137,7 +155,7 @@ impl BrokerSubject {
             timing.patience(),
             fastrand::u64(..),
         );
-        let (versions, mut facts) = access.probe().await?;
+        let Greeting { versions, refused, mut facts } = access.probe(spec.limits.keepalive).await?;
         facts.capabilities.extend(spec.capabilities);
         facts.add_values(
             values.iter().chain(&spec.values).map(|(name, value)| (name.clone(), Value::text(value))),
@@ -149,6 +167,8 @@ impl BrokerSubject {
             versions,
             facts: facts.into(),
             reference: None,
+            lessons: BTreeMap::new(),
+            refused,
         })
     }
 
@@ -157,16 +177,74 @@ impl BrokerSubject {
         self
     }
 
+    /// Learns each version that the cases use; the reference broker announces all that there is to learn.
+    ///
+    /// If the ordinary session does not work, the built-in suite gains the one case that says so, and skips those that
+    /// would fail for the same cause. A user's own scenarios are played as they are written.
+    pub async fn learn(&mut self, cases: &mut Vec<Case>, is_built_in: bool, timing: Timing) {
+        let is_used = |version: &Version| cases.iter().any(|case| case.version == *version);
+        self.refused.retain(|(version, _)| is_used(version));
+        let versions = self
+            .versions
+            .iter()
+            .copied()
+            .filter(|version| is_used(version) && !self.is_reference())
+            .collect_vec();
+        let patience = if is_built_in { timing.patience() } else { BRIEF_PATIENCE };
+        let lessons =
+            join_all(versions.iter().map(|&version| learn(&self.access, version, &self.facts, patience)))
+                .await;
+        for (version, lesson) in versions.into_iter().zip(lessons) {
+            let mut facts = Facts::clone(&self.facts);
+            facts.keep_to(&lesson.limits);
+            if is_built_in && !lesson.troubles.is_empty() {
+                facts.not_working = lesson.troubles.iter().map(|(part, _)| *part).collect();
+                if !cases.iter().any(|case| case.scenario.id == ORDINARY_SESSION && case.version == version) {
+                    cases.extend(ordinary_session_case(version));
+                }
+            }
+            self.lessons.insert(version, (lesson, facts.into()));
+        }
+    }
+
+    fn facts_for(&self, case: &Case) -> Arc<Facts> {
+        let mut facts = self.lessons.get(&case.version).map_or(&self.facts, |(_, facts)| facts).clone();
+        if case.scenario.id == ORDINARY_SESSION {
+            Arc::make_mut(&mut facts).not_working.clear();
+        }
+        facts
+    }
+
+    /// What was told and learned; what holds for both versions is said once.
+    fn limits_in_words(&self) -> Vec<String> {
+        let told = self.facts.limits.in_words();
+        let told = (!told.is_empty()).then(|| format!("told: {}", told.join("; ")));
+        let refused =
+            self.refused.iter().map(|(version, why)| format!("MQTT {version} is not judged: {why}"));
+        let lessons =
+            self.lessons.iter().map(|(version, (lesson, _))| (version, lesson.in_words())).collect_vec();
+        let learned = lessons.iter().flat_map(|(_, words)| words).unique().map(|fact| {
+            let mut versions =
+                lessons.iter().filter(|(_, words)| words.contains(fact)).map(|(version, _)| version);
+            format!("MQTT {}: {fact}", versions.join(" and "))
+        });
+        refused.chain(told).chain(learned).collect()
+    }
+
     pub(super) fn is_reference(&self) -> bool {
         self.reference.is_some()
     }
 
     pub fn subject(&self) -> Subject {
         let address = if self.is_reference() { "in process" } else { self.access.dialler.url() };
+        let is_had = |name: &&String| {
+            self.lessons.is_empty() || self.lessons.values().any(|(_, facts)| facts.has(name))
+        };
         Subject {
             mqtt: self.versions.clone(),
             software: self.is_reference().then(|| format!("mqtt-hil {}", env!("CARGO_PKG_VERSION"))),
-            capabilities: self.facts.capabilities.iter().cloned().collect(),
+            capabilities: self.facts.capabilities.iter().filter(is_had).cloned().collect(),
+            learned: self.limits_in_words(),
             ..Subject::new(&self.name, Role::Broker, address)
         }
     }
@@ -190,9 +268,15 @@ impl BrokerSubject {
                 [Endpoint::tcp(relay.address()), Endpoint::websocket(relay.websocket_address())].map(shared)
             });
             let (facts, broker) =
-                (subject.facts.clone(), Some(BrokerRoute { access: &subject.access, detour }));
+                (subject.facts_for(case), Some(BrokerRoute { access: &subject.access, detour }));
             let context = CaseContext { subject: &self.name, facts, conditions, broker, device: None, turn };
-            Ok(exec::play(case, context).await)
+            let mut result = exec::play(case, context).await;
+            if let Some((lesson, _)) =
+                self.lessons.get(&case.version).filter(|_| case.scenario.id == ORDINARY_SESSION)
+            {
+                lesson.explain(&mut result);
+            }
+            Ok(result)
         };
         attempt
             .await

@@ -6,6 +6,11 @@ mod broker;
 mod broker_scheduler;
 mod checkup;
 mod device_network;
+mod learn;
+mod learn_sizes;
+#[cfg(test)]
+mod learn_tests;
+mod learn_trial;
 mod observe;
 mod select;
 mod timekeeping;

@@ -7,6 +7,7 @@ mod camera;
 mod coverage;
 mod first_use;
 mod layers;
+mod limits;
 mod packets;
 mod paused_clock;
 #[path = "../program.rs"]
