@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::terminal::{BOLD, DIM, Verbosity, paint, style};
 use crate::analysis::causes::{Cause, Excerpt};
 use crate::analysis::overview::Notice;
-use crate::model::Verdict;
 use crate::model::text::{counted, printable, some_of};
+use crate::model::{StepText, Verdict};
 
 /// Causes beyond these get one line each.
 const MOST_IN_FULL: usize = 20;
@@ -28,12 +28,18 @@ pub fn one_line(cause: &Cause) -> String {
 
 pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
     let mut lines = vec![heading(cause)];
-    lines.extend(cause.source.iter().map(|source| format!("  {} {}", paint(DIM, "-->"), printable(source))));
+    let column = cause.step.as_ref().map(|step| format!(":{}", step.column)).unwrap_or_default();
+    lines.extend(
+        cause.source.iter().map(|source| format!("  {} {}{column}", paint(DIM, "-->"), printable(source))),
+    );
     let mut row = |label: &str, painted: &str| {
         if !painted.is_empty() {
             lines.push(format!("{} {painted}", paint(DIM, &format!("{label:>10} |"))));
         }
     };
+    for (at, line) in cause.step.iter().flat_map(step_rows).enumerate() {
+        row(if at == 0 { "step" } else { "" }, &line);
+    }
     row("subject", &printable(&format!("{}, MQTT {}", cause.subject, cause.mqtt)));
     for (rule, summary) in &cause.rules {
         row("rule", &summary.map(|summary| format!("{rule}: {summary}")).unwrap_or_default());
@@ -57,6 +63,18 @@ pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
     row("waived", &printable(cause.waiver.as_deref().unwrap_or_default()));
     row("repeat", &printable(cause.repeat.as_deref().unwrap_or_default()));
     lines.join("\n") + "\n"
+}
+
+/// The step's lines without their common indentation, and a caret under its actor or keyword.
+fn step_rows(step: &StepText) -> Vec<String> {
+    let lines = step.text.lines().filter(|line| !line.trim().is_empty());
+    let indent = lines.clone().map(|line| line.len() - line.trim_start_matches(' ').len()).min().unwrap_or(0);
+    let mut rows = lines.map(|line| printable(&line[indent..]).into_owned()).collect_vec();
+    let before: String =
+        step.text.chars().take(step.column.saturating_sub(1) as usize).skip(indent).collect();
+    let caret = " ".repeat(printable(&before).chars().count()) + &paint(style(Verdict::Fail), "^");
+    rows.insert(rows.len().min(1), caret);
+    rows
 }
 
 fn hex_rows(excerpt: &Excerpt) -> Vec<String> {
@@ -103,4 +121,17 @@ pub fn list(causes: &[Cause], verbosity: Verbosity) -> String {
 pub fn notice(notice: &Notice) -> String {
     let label = paint(style(notice.tone), notice.label);
     format!("{label}: {}\n", notice.text.lines().map(printable).format("\n  "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::terminal::plain;
+
+    #[test]
+    fn the_caret_stands_under_the_actor() {
+        let step = StepText { column: 7, text: "    - cam:\n        expect: \u{1b}close".into() };
+        let rows = step_rows(&step).iter().map(|row| plain(row)).collect_vec();
+        assert_eq!(rows, ["- cam:", "  ^", r"    expect: \u{1b}close"]);
+    }
 }
