@@ -23,6 +23,7 @@ class Client(Adapter):
         "calls disconnect before it connects again, as the client's reconnect does",
     )
     max_payload = minimqtt.MQTT_MSG_SZ_LIM
+    timeout = 10  # The default of recv_timeout.
     poll_waits = True
     client: Any = None
 

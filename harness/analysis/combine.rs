@@ -85,6 +85,9 @@ pub fn merge(mut shards: Vec<Loaded>) -> Result<Report, InputError> {
         }
         absorb(&mut merged, shard);
     }
+    // Each shard may report the ordinary session.
+    merged.cases.sort_by_key(|case| (case.subject.clone(), case.id.clone(), std::cmp::Reverse(case.verdict)));
+    merged.cases.dedup_by(|later, first| (&later.subject, &later.id) == (&first.subject, &first.id));
     merged.runs[0].subjects = merged.subjects.iter().map(|subject| subject.name.clone()).collect();
     merged.runs[0].plan.shard = None;
     merged.baseline = None;

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use bytes::Bytes;
 use regex::bytes::Regex;
@@ -196,6 +197,11 @@ pub struct Hello {
     pub max_payload: Option<u64>,
     pub max_incoming: Option<u64>,
     pub max_string: Option<u64>,
+    /// The highest QoS at which it publishes, where that is not the one in `caps`, which is then for receiving.
+    pub publish_qos: Option<u8>,
+    pub min_keepalive: Option<u16>,
+    /// The longest that the client waits for the broker before it gives up.
+    pub timeout: Option<Duration>,
     pub adds: Vec<String>,
     /// Whether it numbers its lines, so that a lost one shows.
     pub numbered: bool,
@@ -221,6 +227,16 @@ impl Hello {
             ))
             .cure("its answer needs `agent=1`, `client` and `mqtt`; see docs/agent-protocol.md"));
         };
+        let mut caps = list("caps");
+        let qos = |key| line.number(key).map(|qos| qos.min(2) as u8);
+        let mut publish_qos = qos("publish_qos");
+        if let Some(received) = qos("receive_qos") {
+            let both_ways = (1..=2).rfind(|qos| caps.contains(&format!("qos{qos}"))).unwrap_or(0);
+            publish_qos.get_or_insert(both_ways);
+            caps.retain(|cap| cap != "qos1" && cap != "qos2");
+            caps.extend((1..=received).map(|qos| format!("qos{qos}")));
+        }
+        let seconds = |key| line.number(key).map(|seconds| u16::try_from(seconds).unwrap_or(u16::MAX));
         Ok(Self {
             client,
             version: line.text("version"),
@@ -229,10 +245,13 @@ impl Hello {
             serial: line.text("serial"),
             module: line.text("module"),
             mqtt,
-            caps: list("caps"),
+            caps,
             max_payload: line.number("max_payload"),
             max_incoming: line.number("max_incoming"),
             max_string: line.number("max_string"),
+            publish_qos,
+            min_keepalive: seconds("min_keepalive"),
+            timeout: seconds("timeout").map(|seconds| Duration::from_secs(seconds.into())),
             adds: line.all("adds").map(Value::to_string).collect(),
             numbered: line.get("n").is_some(),
         })
@@ -327,6 +346,17 @@ mod tests {
             assert_eq!((decode(&lost), decode(&changed)), (Heard::Damaged, Heard::Damaged), "byte {index}");
         }
         assert_eq!(decode(&[whole.clone(), whole].concat()), Heard::Damaged, "a lost line end");
+    }
+
+    #[rstest]
+    #[case("caps=qos1", &["qos1"], None)]
+    #[case("caps=qos1 publish_qos=0", &["qos1"], Some(0))]
+    #[case("caps=qos1,qos2 receive_qos=1", &["qos1"], Some(2))]
+    #[case("receive_qos=2 publish_qos=1", &["qos1", "qos2"], Some(1))]
+    fn qos_can_differ_by_direction(#[case] keys: &str, #[case] caps: &[&str], #[case] out: Option<u8>) {
+        let hello = Hello::parse(&line(&sealed(&format!("@1 ok agent=1 client=c mqtt=5 {keys}")))).unwrap();
+        assert_eq!(hello.caps, caps);
+        assert_eq!(hello.publish_qos, out);
     }
 
     #[test]

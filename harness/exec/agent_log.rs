@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use tokio::time::Instant;
 
-use super::stop::{Observed, Stop};
+use super::stop::{Deviation, Observed, Stop};
+use crate::model::Symptom;
 use crate::wire::Value;
 
 /// A reply, an event, or a console line, whose `type` is `console`.
@@ -34,6 +35,8 @@ struct Call {
     verb: &'static str,
     /// The scenario knows that the client may decline it, so an error skips nothing.
     may_fail: bool,
+    /// Its `hello` leaves the client no reason to decline it.
+    is_ordinary: bool,
     reply: Option<DeviceLine>,
 }
 
@@ -56,7 +59,7 @@ impl AgentLog {
     }
 
     pub fn note_call(&mut self, seq: u32, verb: &'static str, may_fail: bool) {
-        self.calls.push(Call { seq, verb, may_fail, reply: None });
+        self.calls.push(Call { seq, verb, may_fail, is_ordinary: false, reply: None });
     }
 
     /// `seq` is 0 for what is no reply.
@@ -77,6 +80,10 @@ impl AgentLog {
 
     pub fn let_latest_fail(&mut self) {
         self.calls.last_mut().into_iter().for_each(|call| call.may_fail = true);
+    }
+
+    pub fn insist_on_latest(&mut self) {
+        self.calls.last_mut().into_iter().for_each(|call| call.is_ordinary = true);
     }
 
     /// Makes the call before it the latest again.
@@ -110,10 +117,17 @@ impl AgentLog {
         self.unanswered().filter(|_| !self.takes_several)
     }
 
-    /// A client that cleanly declines a valid request breaks no rule, so the case is skipped.
+    /// A client that cleanly declines a valid request breaks no rule, so the case is skipped. Were that so for an
+    /// ordinary one, a broken adapter could skip the whole suite.
     pub fn declined(&self) -> Option<Stop> {
         let call = self.calls.last().filter(|call| !call.may_fail && !self.expects_declining)?;
         let (kind, text) = self.latest_error().map(|error| (error.text("kind"), error.text("text")))?;
+        if call.is_ordinary && matches!(kind.as_str(), "invalid" | "unsupported") {
+            let expected =
+                format!("an ordinary `{}` to be taken, as `hello` has all that it needs", call.verb);
+            let symptom = Symptom::CallFails { call: call.verb.into() };
+            return Some(Stop::Unsure(Deviation::new(symptom, expected, self.failure()?)));
+        }
         matches!(kind.as_str(), "invalid" | "unsupported" | "memory")
             .then(|| Stop::Skip(format!("the client declines this `{}` as {kind}: {text}", call.verb)))
     }
@@ -176,6 +190,18 @@ mod tests {
         log.note_call(7, "publish", may_fail);
         log.note_line(7, line("error", kind));
         assert_eq!(log.declined().is_some(), skips);
+    }
+
+    #[rstest]
+    #[case("invalid", false)]
+    #[case("unsupported", false)]
+    #[case("memory", true)]
+    fn an_ordinary_request_is_skipped_only_for_memory(#[case] kind: &str, #[case] skips: bool) {
+        let mut log = AgentLog::default();
+        log.note_call(7, "connect", false);
+        log.insist_on_latest();
+        log.note_line(7, line("error", kind));
+        assert_eq!(log.declined().map(|stop| matches!(stop, Stop::Skip(_))), Some(skips));
     }
 
     #[rstest]

@@ -77,6 +77,18 @@ impl SubjectLimits {
         self.require(qos == 1, "qos1").and(self.require(qos == 2, "qos2"))
     }
 
+    /// A client may publish at another QoS than it takes.
+    fn require_outgoing_qos(&self, qos: u8) -> StepResult<()> {
+        match self.facts.device.member("publish_qos").as_int() {
+            _ if self.facts.limits.is_lacking(&format!("qos{qos}")) => self.require_qos(qos),
+            Some(highest) if i64::from(qos) <= highest => Ok(()),
+            Some(_) if !self.lacks.contains(&format!("qos{qos}")) => {
+                Err(Stop::needs(format!("publishing at QoS {qos}")))
+            }
+            _ => self.require_qos(qos),
+        }
+    }
+
     fn require_room(&self, size: usize, limit: &Value, what: &str) -> StepResult<()> {
         match limit.as_int() {
             Some(limit) if size as i64 > limit => {
@@ -225,7 +237,7 @@ impl SubjectLimits {
                     .try_for_each(|field| string(field))
             }
             Body::Publish { topic, payload } => {
-                self.require_qos(packet.qos()).and(string(topic)).and(data(payload))?;
+                self.require_outgoing_qos(packet.qos()).and(string(topic)).and(data(payload))?;
                 self.require_room(payload.len(), &device.member("max_payload"), "a payload")
             }
             Body::Subscribe(subscriptions) => subscriptions.iter().try_for_each(|subscription| {

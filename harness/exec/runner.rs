@@ -27,7 +27,7 @@ use crate::device::DeviceEvent;
 use crate::error::RigError;
 use crate::link::Arrival;
 use crate::link::listener::turn_away;
-use crate::model::{CaseResult, Disturbance, Happening, Symptom, Verdict};
+use crate::model::{CaseResult, Closing, Disturbance, Happening, Symptom, Verdict};
 use crate::scenario::{Case, Scope};
 use crate::wire::Value;
 
@@ -35,6 +35,8 @@ use crate::wire::Value;
 const IDLE: Duration = Duration::from_millis(100);
 /// A client that has told the application of a failure gets this long to do anything more about it.
 const AFTER_GIVING_UP: Duration = Duration::from_millis(750);
+/// After its DISCONNECT, a device gets this long to be the first to close.
+const BEFORE_OUR_CLOSE: Duration = Duration::from_millis(500);
 /// Every client has room for a packet of this size.
 const SMALL_PACKET: usize = 256;
 /// A transfer moves if this many bytes cross within that time, which pings alone never do.
@@ -63,6 +65,8 @@ pub struct CaseRunner<'a> {
 enum Input {
     Link(Arrival),
     Device(DeviceInput),
+    /// The device has sent DISCONNECT on this connection, and leaves the close to us.
+    CloseDue(usize),
 }
 
 impl<'a> CaseRunner<'a> {
@@ -260,6 +264,13 @@ impl<'a> CaseRunner<'a> {
     }
 
     async fn next_input(&mut self) -> Input {
+        let (waiting, pause) =
+            (self.connections.awaiting_our_close(), self.step.timing().scaled(BEFORE_OUR_CLOSE));
+        let close_due = async {
+            let (since, id) = waiting?;
+            tokio::time::sleep_until(since + pause).await;
+            Some(id)
+        };
         let from_device = async {
             match &mut self.device {
                 Some(session) => session.next_input().await,
@@ -270,6 +281,7 @@ impl<'a> CaseRunner<'a> {
             biased;
             Some(arrival) = self.connections.next_arrival() => Input::Link(arrival),
             input = from_device => Input::Device(input),
+            Some(id) = close_due => Input::CloseDue(id),
         }
     }
 
@@ -278,6 +290,10 @@ impl<'a> CaseRunner<'a> {
             Input::Link(arrival) => self.connections.take_in(arrival, &mut self.record),
             Input::Device(DeviceInput::Caller(tcp)) => self.admit(tcp),
             Input::Device(DeviceInput::Event(at, event)) => self.hear(at, event),
+            Input::CloseDue(id) => {
+                self.connections.hang_up(id, Closing::Fin, &mut self.record);
+                Ok(())
+            }
         };
         match outcome {
             // The rig's fault may be what caused whatever else went wrong.

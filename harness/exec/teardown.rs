@@ -6,7 +6,7 @@ use super::agent_words::Arguments;
 use super::connections::BROKER;
 use super::runner::CaseRunner;
 use super::stop::{StepResult, Stop};
-use super::verbs::{call, control_closes};
+use super::verbs::{call, control_closes, hear_broker_behind_out};
 use crate::error::RigError;
 use crate::model::Verdict;
 
@@ -26,6 +26,9 @@ pub async fn tear_down(run: &mut CaseRunner<'_>, mut stop: Option<Stop>) -> Opti
             Err(worse @ (Stop::Rig(_) | Stop::Broke(_))) => stop = Some(worse),
             _ => {}
         }
+    }
+    if run.case.scenario.tap && !matches!(stop, Some(Stop::Rig(_) | Stop::Skip(_))) {
+        stop = hear_broker_behind_out(run, stop.is_some()).await.err().or(stop);
     }
     if let Some(Stop::Rig(_)) = stop {
         // What a board said while a reset or a command failed is often the only clue to why.

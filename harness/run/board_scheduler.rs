@@ -10,7 +10,6 @@ use tokio::task::JoinSet;
 use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::device_network::DeviceNetwork;
-use super::timekeeping::TimedTrial;
 use super::worker::BoardWorker;
 use crate::error::RigError;
 use crate::exec::unplayed;
@@ -29,8 +28,11 @@ enum News {
 
 pub struct BoardScheduler {
     control: Arc<RunControl>,
+    network: Arc<DeviceNetwork>,
     pub subject: Subject,
     judged_versions: Vec<Version>,
+    /// Those of them that it speaks, and that a case is for.
+    played_versions: Arc<[Version]>,
     idle: Vec<BoardWorker>,
     tasks: JoinSet<News>,
     playing: usize,
@@ -63,8 +65,10 @@ impl BoardScheduler {
                     });
                     return Ok(Self {
                         control,
+                        network,
                         subject: worker.subject.clone(),
                         judged_versions: Vec::new(),
+                        played_versions: Arc::default(),
                         idle: vec![worker],
                         tasks,
                         playing: 0,
@@ -112,6 +116,8 @@ impl BoardScheduler {
             let reason = format!("the device does not speak MQTT {}", case.version);
             self.control.finish(unplayed(&case, &self.subject.name, Verdict::Skipped, reason));
         }
+        let is_played = |version: &Version| spoken.iter().any(|case| case.version == *version);
+        self.played_versions = Version::ALL.into_iter().filter(is_played).collect();
         let mut queue: VecDeque<Attempts> = spoken.into_iter().map(Attempts::new).collect();
         let mut last_loss = None;
         loop {
@@ -147,7 +153,23 @@ impl BoardScheduler {
                 }
             }
         }
+        self.tell_what_was_learned();
         self.close().await;
+    }
+
+    fn tell_what_was_learned(&mut self) {
+        self.network.learning.unreported().into_iter().for_each(|result| self.control.finish(result));
+        let details = self.network.learning.details();
+        if !details.is_empty() {
+            self.subject.learned.extend(details.iter().map(|(habit, value)| format!("{habit}: {value}")));
+            self.subject.details.extend(details);
+            self.announce();
+        }
+    }
+
+    fn announce(&self) {
+        let subject = Subject { mqtt: self.judged_versions.clone(), ..self.subject.clone() };
+        self.control.events.send(RunEvent::Subject(subject));
     }
 
     pub async fn close(mut self) {
@@ -163,16 +185,9 @@ impl BoardScheduler {
     fn begin(&mut self, attempts: Attempts) {
         let (Some(mut worker), control) = (self.idle.pop(), self.control.clone()) else { return };
         self.playing += 1;
+        let versions = self.played_versions.clone();
         self.tasks.spawn(async move {
-            let mut trial = TimedTrial::new(control.timing, worker.is_over_a_link());
-            let playing = async {
-                loop {
-                    let result = worker.play(&attempts.case, trial.timing(), None).await?;
-                    if let Some(result) = trial.settle(&attempts.case, result) {
-                        return Ok(result);
-                    }
-                }
-            };
+            let playing = Box::pin(worker.play_adapted(&attempts.case, &versions, control.timing));
             let played = control.abort.run_until_cancelled(playing).await;
             News::Played(worker, attempts, played.map(|played| played.map(Box::new)))
         });
@@ -232,10 +247,7 @@ impl BoardScheduler {
         let unknown: Vec<String> = unknown.collect();
         if !unknown.is_empty() {
             self.subject.serials.extend(unknown);
-            self.control.events.send(RunEvent::Subject(Subject {
-                mqtt: self.judged_versions.clone(),
-                ..self.subject.clone()
-            }));
+            self.announce();
         }
         Ok(())
     }

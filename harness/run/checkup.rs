@@ -98,6 +98,9 @@ async fn try_agent(worker: &mut BoardWorker, tell: &mut impl FnMut(Trial)) -> Re
     let session = play(worker, SESSION).await?;
     let cure = "`mqtt-hil run --tag smoke` shows the packets";
     tell(judge(&session, "the client connects and subscribes", "the client has no ordinary session", cure));
+    for (habit, value) in worker.network.learning.details() {
+        tell(Trial::Works(format!("{habit}: {value}")));
+    }
     if session.verdict == Verdict::Pass && worker.facts.has("poll") {
         let cure = "a run reports this once, and reads through wait_msg; the mqtt.py that comes with mqtt-hil works here";
         tell(judge(
@@ -129,7 +132,7 @@ async fn play(worker: &mut BoardWorker, scenario: &str) -> Result<CaseResult, Ri
     let suite = Suite::from_text("doctor", scenario).map_err(|error| RigError::new(error.to_string()))?;
     let version = worker.subject.mqtt.first().copied().unwrap_or(Version::V311);
     let case = suite.cases.iter().find(|case| case.version == version).unwrap_or(&suite.cases[0]);
-    worker.play(case, worker.network.timing, None).await
+    worker.play_adapted(case, &[version], worker.network.timing).await
 }
 
 fn why(result: &CaseResult) -> String {

@@ -9,6 +9,7 @@ use indexmap::IndexMap;
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::adapt::Learning;
 use super::broker::BrokerSubject;
 use crate::device::OpenOptions;
 use crate::error::{Error, RigError};
@@ -29,6 +30,7 @@ pub struct DeviceNetwork {
     pub listen: Option<Listen>,
     pub advertise: Option<String>,
     pub values: IndexMap<String, String>,
+    pub(super) learning: Learning,
     pub timing: Timing,
     pub events: Events,
     shared: Mutex<Shared>,
@@ -60,6 +62,7 @@ impl DeviceNetwork {
             listen: None,
             advertise: None,
             values: IndexMap::new(),
+            learning: Learning::default(),
             timing: Timing::default(),
             events: Events::default(),
             shared: Mutex::default(),

@@ -1,11 +1,14 @@
 //! Selects and schedules cases, and emits typed events.
 
+mod adapt;
 mod attempts;
 mod board_scheduler;
 mod broker;
 mod broker_scheduler;
 mod checkup;
+mod client_session;
 mod device_network;
+mod habits;
 mod learn;
 mod learn_sizes;
 #[cfg(test)]

@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use super::broker::ANY_LOOPBACK_PORT;
 use super::device_network::{BoardEndpoint, DeviceNetwork};
+use super::habits::Habits;
 use crate::device::agent::Line;
 use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
@@ -23,9 +24,6 @@ use crate::rig::Console;
 use crate::rig::child::quote;
 use crate::scenario::{Case, Facts};
 use crate::wire::Value;
-
-/// Short, since cases wait for it; long enough for a link with jitter.
-const AGENT_KEEPALIVE: u16 = 2;
 
 pub struct BoardWorker {
     pub(super) network: Arc<DeviceNetwork>,
@@ -47,7 +45,9 @@ impl BoardWorker {
     }
 
     pub(super) async fn adopt(network: Arc<DeviceNetwork>, mut device: Device) -> Result<Self, RigError> {
-        let subject = device.subject();
+        let mut subject = device.subject();
+        subject.learned = network.spec.limits.in_words();
+        subject.capabilities.retain(|capability| !network.spec.limits.is_lacking(capability));
         let (endpoint, signature) =
             match Self::endpoint(&network, &mut device, subject.hardware == Some(Hardware::Board)).await {
                 Ok(found) => found,
@@ -299,11 +299,12 @@ fn facts_of(network: &DeviceNetwork, device: &Device) -> Facts {
     if let Some(hello) = device.hello() {
         facts.capabilities.extend(hello.caps.iter().cloned().chain(["agent".to_owned()]));
         facts.device = Value::map([
-            ("keepalive", AGENT_KEEPALIVE.into()),
+            ("publish_qos", hello.publish_qos.into()),
             ("max_payload", hello.max_payload.into()),
             ("max_incoming", hello.max_incoming.into()),
             ("max_string", hello.max_string.into()),
         ]);
+        Habits::stated(Some(hello), network.spec.limits.keepalive).add_to(&mut facts);
     }
     facts.keep_to(&network.spec.limits);
     facts

@@ -42,6 +42,10 @@ class Adapter:
     max_payload: int | None = None
     max_incoming: int | None = None
     max_string: int | None = None
+    publish_qos: int | None = None
+    receive_qos: int | None = None
+    min_keepalive: int | None = None
+    timeout: int | None = None
     poll_waits = False
 
     def __init__(self, agent: "Agent") -> None:
@@ -253,6 +257,10 @@ class Agent:
             ("max_payload", adapter.max_payload),
             ("max_incoming", adapter.max_incoming),
             ("max_string", adapter.max_string),
+            ("publish_qos", adapter.publish_qos),
+            ("receive_qos", adapter.receive_qos),
+            ("min_keepalive", adapter.min_keepalive),
+            ("timeout", adapter.timeout),
         ]
         return pairs + [("adds", text) for text in adds] + list(self.platform.identity())
 

@@ -31,6 +31,9 @@ impl Connections {
         Arrival { link: id, at, signal }: Arrival,
         record: &mut CaseRecord,
     ) -> StepResult<()> {
+        if !self.screen_broker_behind(id, at, &signal)? {
+            return Ok(());
+        }
         let state = &mut self.all[id];
         match signal {
             Signal::Done => state.unfinished = state.unfinished.saturating_sub(1),
@@ -94,6 +97,7 @@ impl Connections {
             return Ok(());
         };
         let version = state.version;
+        state.disconnected_at = state.disconnected_at.or((packet.kind == Kind::Disconnect).then_some(at));
         record.timeline.set_version(connection, version);
         let event = record
             .timeline

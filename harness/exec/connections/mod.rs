@@ -1,5 +1,6 @@
 //! All of a case's connections. Each byte that crosses one is recorded, and shown to the monitor. Nothing here waits.
 
+mod behind_tap;
 mod incoming;
 mod leftovers;
 mod outgoing;
@@ -17,6 +18,8 @@ use std::time::Duration;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
+use self::behind_tap::BrokerBehind;
+pub use self::behind_tap::fault_behind_tap;
 pub use self::leftovers::Leftovers;
 pub use self::received::{Received, acknowledgement, wrong_field};
 pub use self::state::{Closure, ConnectionState, ReplyPolicy};
@@ -60,6 +63,7 @@ pub struct Connections {
     dial_place: Option<AbortOnDropHandle<()>>,
     largest_write: usize,
     leftovers: Leftovers,
+    behind: BrokerBehind,
 }
 
 impl Connections {
@@ -78,6 +82,7 @@ impl Connections {
             dial_place: None,
             largest_write: 0,
             leftovers: Leftovers::default(),
+            behind: BrokerBehind::default(),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What the harness does to a connection: writing, changing how it answers, and hanging up.
 
 use bytes::Bytes;
+use tokio::time::Instant;
 
 use super::{CaseRecord, Connections, ReplyPolicy};
 use crate::exec::current_step::Cuts;
@@ -24,6 +25,7 @@ impl Connections {
         if self.all[id].mute {
             return None;
         }
+        self.note_question_behind_tap(id, &bytes);
         self.largest_write = self.largest_write.max(bytes.len());
         let event = self.note_write(id, &bytes, record);
         let state = &mut self.all[id];
@@ -119,6 +121,15 @@ impl Connections {
             let event = record.timeline.add_now(Happening::Close { connection, by, how });
             self.judge(id, event, &mut record.ledger, |monitor, sink| monitor.closed(by, &[], sink));
         }
+    }
+
+    /// The connection on which a device has been waiting longest for the close that a broker owes a DISCONNECT,
+    /// and since when. Behind a tap, that is the real broker's part.
+    pub fn awaiting_our_close(&self) -> Option<(Instant, usize)> {
+        let ours = self.all.iter().enumerate().filter(|(_, state)| {
+            state.faces_device() && state.is_open() && !state.mute && !state.is_tapped()
+        });
+        ours.filter_map(|(id, state)| Some((state.disconnected_at?, id))).min()
     }
 
     /// This connection and, in a tap, its other leg.

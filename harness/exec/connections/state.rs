@@ -51,6 +51,7 @@ pub struct ConnectionState {
     pub(super) our_close: Option<Closing>,
     /// Their DISCONNECT, or their CONNACK that refuses.
     pub(super) last_word: Option<Packet>,
+    pub(super) disconnected_at: Option<Instant>,
     pub(super) policy: ReplyPolicy,
     pub(super) mute: bool,
     /// Flushes and resets that the link has yet to finish.
@@ -85,6 +86,7 @@ impl ConnectionState {
             their_close: None,
             our_close: None,
             last_word: None,
+            disconnected_at: None,
             policy: ReplyPolicy::default(),
             mute: false,
             unfinished: 0,

@@ -156,25 +156,35 @@ pub async fn grant(run: &mut CaseRunner<'_>, id: usize, fields: &Value) -> StepR
 
 /// Brings the device to where its application is connected and subscribed.
 pub async fn online(run: &mut CaseRunner<'_>, connect: &Draft) -> StepResult {
+    let never_online = run.limits.facts().device.member("never_online");
+    if let Some(reason) = never_online.as_str().filter(|_| connect.fields.is_empty())
+        && !run.session()?.wants_tls()
+    {
+        return Err(Stop::Skip(reason.to_owned()));
+    }
     request(run, connect).await?;
     let (id, connect) = accept_next(run, &Draft::plain(Kind::Connack)).await?;
     serve(run, BROKER, true, true);
     match run.is_release() {
         true => patiently!(run, let_settle(run, id).await)?,
-        false => patiently!(run, subscribe_device(run).await)?,
+        false => patiently!(run, subscribe_device(run, id).await)?,
     }
     run.connections[id].discard(|_| true);
     Ok(observed(run, &connect))
 }
 
-async fn subscribe_device(run: &mut CaseRunner<'_>) -> StepResult<()> {
+/// A call may return before its packet is on the wire, or with the SUBACK still to come.
+async fn subscribe_device(run: &mut CaseRunner<'_>, id: usize) -> StepResult<()> {
     expect_success(run).await?;
     let facts = run.limits.facts();
     let qos: u8 = if facts.has("qos2") { 2 } else { facts.has("qos1").into() };
     let subscribe =
         Draft::plain(Kind::Subscribe).with("filter", facts.device.member("topic")).with("qos", qos);
     request(run, &subscribe).await?;
-    expect_success(run).await
+    expect_success(run).await?;
+    take_first(run, id, &Pattern::any(Kind::Subscribe), |next| next.packet.kind == Kind::Subscribe).await?;
+    let granted = |run: &CaseRunner| run.connections.broker_behind_has_answered();
+    run.wait_until(run.step.patient_deadline(), granted).await.map(drop)
 }
 
 /// Waits until a shipped image has subscribed as it did when it was first watched, and has gone quiet.

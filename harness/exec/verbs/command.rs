@@ -17,7 +17,7 @@ use crate::link::credentials::SERVER_NAME;
 use crate::model::{Happening, Symptom, Verdict};
 use crate::scenario::Draft;
 use crate::scenario::action::DeviceAction;
-use crate::wire::Kind;
+use crate::wire::{Kind, Packet, Properties, property};
 
 /// Fits a command line even if every byte is escaped.
 const BLOB_PIECE: usize = 300;
@@ -37,7 +37,9 @@ pub async fn drive(run: &mut CaseRunner<'_>, action: &DeviceAction) -> StepResul
         DeviceAction::App { keepalive } => {
             run.limits.require(true, "app")?;
             let mut keys = run.session()?.address();
-            keys.word("client_id", format!("{}device", run.ns)).word("keepalive", keepalive.unwrap_or(2));
+            let short = run.limits.facts().device.member("keepalive").as_int().unwrap_or(2);
+            keys.word("client_id", format!("{}device", run.ns));
+            keys.word("keepalive", keepalive.map_or(short, |seconds| seconds as i64));
             keys.word("prefix", run.ns.topics()).word("mqtt", run.case.version);
             command(run, "app", &keys).await?;
         }
@@ -74,7 +76,12 @@ async fn request_as(
             _ => Err(Stop::needs("an agent")),
         };
     }
-    let packet = with_defaults(run, "device", draft).build(run.case.version)?;
+    let mut draft = draft.clone();
+    let usual_keepalive = run.limits.facts().device.member("usual_keepalive");
+    if draft.kind == Kind::Connect && !usual_keepalive.is_null() {
+        draft.fields.entry("keepalive".into()).or_insert(usual_keepalive);
+    }
+    let packet = with_defaults(run, "device", &draft).build(run.case.version)?;
     run.limits.allow_request(&packet, text)?;
     let (verb, mut keys) = Arguments::asking_for(&packet);
     if packet.kind == Kind::Connect {
@@ -92,7 +99,30 @@ async fn request_as(
         run.step.allow(TIME_PER_PUBLISH.saturating_mul(count as u32));
     }
     run.step.allow_for_bytes(keys.0.iter().map(|(_, value)| value.len()).sum());
-    command(run, verb, &keys).await
+    command(run, verb, &keys).await?;
+    if is_ordinary_connect(run, &packet) && !text && !run.session()?.wants_tls() {
+        run.agent.insist_on_latest();
+    }
+    Ok(())
+}
+
+/// Nothing in it is odd, and `hello` has every capability that it needs.
+fn is_ordinary_connect(run: &CaseRunner, packet: &Packet) -> bool {
+    let Some(connect) = packet.connect() else { return false };
+    let is_plain = |bytes: &Bytes| (1..=32).contains(&bytes.len()) && bytes.iter().all(u8::is_ascii_graphic);
+    let is_portable = |id: &Bytes| (1..=23).contains(&id.len()) && id.iter().all(u8::is_ascii_alphanumeric);
+    let only_expiry = |list: &Option<Properties>| {
+        list.iter().flat_map(|list| &list.0).all(|found| found.id == property::SESSION_EXPIRY)
+    };
+    run.limits.facts().device.member("usual_keepalive").as_int() == Some(connect.keepalive.into())
+        && connect.client_id.as_ref().is_some_and(is_portable)
+        && (connect.user.is_some() || connect.password.is_none())
+        && connect.user.iter().chain(&connect.password).all(is_plain)
+        && only_expiry(&packet.properties)
+        && connect.will.iter().all(|will| {
+            let is_topic = is_plain(&will.topic) && !will.topic.iter().any(|byte| b"+#$".contains(byte));
+            is_topic && is_plain(&will.payload) && only_expiry(&will.properties)
+        })
 }
 
 async fn store_credentials(run: &mut CaseRunner<'_>) -> StepResult<()> {

@@ -12,10 +12,12 @@ mod marker;
 mod period;
 mod reject;
 mod send;
+mod tap;
 
 pub use self::command::call;
 pub use self::device_control::run_command;
 pub use self::liveness::control_closes;
+pub use self::tap::hear_broker_behind_out;
 use super::runner::CaseRunner;
 use super::stop::{Deviation, StepResult, Stop};
 use crate::model::Symptom;

@@ -9,6 +9,7 @@ use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Observed, StepResult, Stop};
 use crate::model::{Awaited, SetUp};
 use crate::scenario::expectation::Expectation;
+use crate::wire::Kind;
 
 pub async fn silence(run: &mut CaseRunner<'_>, id: usize, period: Duration) -> StepResult {
     let end = run.step.origin() + period;
@@ -55,6 +56,13 @@ pub async fn traffic(run: &mut CaseRunner<'_>, id: usize, period: Duration) -> S
         let gap = received.at.saturating_duration_since(run.step.origin());
         if gap > longest {
             (longest, longest_began, after_longest) = (gap, run.step.origin(), observed(run, &received));
+        }
+        // Having left in time, it owes no more packets.
+        if received.packet.kind == Kind::Disconnect && run.connections[id].faces_device() {
+            if run.step.origin() + longest > run.step.deadline() {
+                break;
+            }
+            return Err(Stop::Skip("the device ends an idle connection by DISCONNECT".into()));
         }
         run.step.count_from(run.step.origin() + gap);
     }

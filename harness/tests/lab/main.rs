@@ -11,6 +11,7 @@ mod captures;
 mod console;
 mod cortex_m;
 mod formats;
+mod habits;
 mod installed;
 mod micropython;
 mod mosquitto;

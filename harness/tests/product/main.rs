@@ -1,5 +1,6 @@
 //! Tests of the built program that need nothing but Rust.
 
+mod behind_tap;
 mod bench;
 mod boards;
 mod brokers;

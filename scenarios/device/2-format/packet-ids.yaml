@@ -26,8 +26,10 @@ steps:
     as: second
     checks: { 3.1.1: MQTT-2.3.1-2, 5: MQTT-2.2.1-3 }
   - device: { publish: { topic: $ns/motion, payload: "2", qos: 1 } }
-  - broker: { await: { publish: { payload: "2" } } }
+  - broker: { expect: { any_of: [publish, { silence: 3s }] } }
     as: third
+  - skip: The client holds a message until those before it are acknowledged.
+    when: $(third.type != 'publish' or third.dup)
   - assert: $(third.id != first.id and third.id != second.id)
     checks: { 3.1.1: MQTT-2.3.1-2, 5: MQTT-2.2.1-3 }
 ---

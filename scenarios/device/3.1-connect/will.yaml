@@ -27,7 +27,7 @@ tags: [core, will]
 tap: true
 needs: [will, keepalive, reset]
 steps:
-  - device: { online: { keepalive: 2, will: { topic: $ns/status, payload: offline } } }
+  - device: { online: { keepalive: $device.keepalive, will: { topic: $ns/status, payload: offline } } }
     as: cam
   - panel: connect
   - panel: { subscribe: $cam.will.topic }
@@ -46,7 +46,7 @@ tags: [core, will]
 tap: true
 needs: [will, keepalive, halt]
 steps:
-  - device: { online: { keepalive: 2, will: { topic: $ns/status, payload: offline } } }
+  - device: { online: { keepalive: $device.keepalive, will: { topic: $ns/status, payload: offline } } }
     as: cam
   - panel: connect
   - panel: { subscribe: $cam.will.topic }

@@ -7,12 +7,14 @@ tags: [smoke]
 needs: keepalive
 snapshot: false
 steps:
-  - device: { online: { keepalive: 2 } }
+  - device: { online: { keepalive: $device.keepalive } }
     as: cam
-  - broker: { expect: { any_of: [pingreq, publish] } }
+  - broker: { expect: { any_of: [pingreq, publish, disconnect] } }
     as: first
     within: $(cam.keepalive)s
     checks: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
+  - skip: The device ends an idle connection by DISCONNECT.
+    when: $(first.type == 'disconnect')
   # Not just one more packet: two that are sent together would show no timer at work.
   - broker: { expect: { traffic: $(cam.keepalive * 750)ms } }
     since: first
@@ -28,7 +30,7 @@ mode: [agent, release]
 needs: keepalive
 snapshot: false
 steps:
-  - device: { online: { keepalive: 1 } }
+  - device: { online: { keepalive: $device.least_keepalive } }
     as: cam
   - broker: { send: { publish: { topic: $device.topic } } }
     as: start
@@ -47,10 +49,11 @@ subject: device
 needs: keepalive
 snapshot: false
 steps:
-  - device: { online: { keepalive: 1 } }
+  - device: { online: { keepalive: $device.least_keepalive } }
+    as: cam
   - for: { frame: 1..6 }
     steps:
-      - wait: 300ms
+      - wait: $(min(cam.keepalive, device.least_keepalive) * 300)ms
       - device: { publish: { topic: $ns/frame, payload: "$(frame)th" } }
       - broker: { expect: publish }
         checks: section 3.1.2.10
@@ -63,31 +66,35 @@ tags: [smoke]
 needs: keepalive
 snapshot: false
 steps:
-  - device: { online: { keepalive: 1 } }
+  - device: { online: { keepalive: $device.least_keepalive } }
     as: cam
   - broker: { withhold: pingresp }
-  - broker: { expect: { any_of: [pingreq, { silence: $(cam.keepalive * 2)s }] } }
+  - broker: { expect: { any_of: [pingreq, disconnect, { silence: $(cam.keepalive * 2)s }] } }
     as: ping
-  - skip: The device sends too often to need a PINGREQ.
+  - skip: The device needs no PINGREQ, as it sends often or leaves.
     when: $(ping.type != 'pingreq')
   - broker: { expect: close }
-    within: $(cam.keepalive * 2 + 2)s
+    within: $(max(cam.keepalive * 2 + 2, 5, device.timeout))s
     measure: pingresp_timeout
     checks: section 3.1.2.10
     should: true
 ---
 name: server-keepalive
-title: A Server Keep Alive of 1 s replaces the client's own $own s
+title: A short Server Keep Alive replaces the client's own $own s
 subject: device
 mqtt: 5
 mode: [agent, release]
 matrix: { own: [0, 600] }
 snapshot: false
 steps:
+  - let: { short: "$(max(1, device.least_keepalive))" }
   - device: { connect: { keepalive: $own } }
-  - broker: { accept: { properties: { server_keepalive: 1 } } }
+  - broker: { accept: { properties: { server_keepalive: $short } } }
   - for: { turn: 1..3 }
     steps:
-      - broker: { expect: { any_of: [pingreq, publish, subscribe] } }
-        within: 1s
+      - broker: { expect: { any_of: [pingreq, publish, subscribe, disconnect] } }
+        as: sent
+        within: $(short)s
         checks: [MQTT-3.1.2-21, MQTT-3.2.2-21]
+      - skip: The device ends an idle connection by DISCONNECT.
+        when: $(sent.type == 'disconnect')

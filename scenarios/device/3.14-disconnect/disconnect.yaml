@@ -1,5 +1,6 @@
+# The standard sets no time for it, so a client may let the broker close first. It must then close its own end.
 name: closes
-title: The client sends DISCONNECT and then closes, without waiting for the broker
+title: The client sends DISCONNECT and then closes
 subject: device
 tags: [smoke]
 steps:

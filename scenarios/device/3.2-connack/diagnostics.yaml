@@ -58,12 +58,15 @@ steps:
   - device: connect
   - broker: { accept: { properties: { maximum_packet_size: 16 } } }
   - device: { expect: ok }
-  # The application asks for it, so a client that passes it on earns a warning.
+  # The application asks for it, so a client that passes it on earns a warning. It may also refuse the request.
   - device: { disconnect: { properties: $part.properties } }
     invalid: true
-  - broker: { expect: { disconnect: { length: { max: 14 } } } }
+  - broker: { expect: { any_of: [{ disconnect: { length: { max: 14 } } }, close, { silence: 2s }] } }
+    as: sent
     checks: $part.rule
     should: true
+  - device: { expect: done }
+    when: $(sent.type == 'silence')
 ---
 name: auth
 title: AUTH leaves out a $part.name that would not fit
@@ -80,6 +83,9 @@ steps:
   - device: { expect: ok }
   - device: { auth: { properties: { auth_method: echo, reason_string: $part.text, user: $part.user } } }
     invalid: true
-  - broker: { expect: { auth: { length: { max: 14 } } } }
+  - broker: { expect: { any_of: [{ auth: { length: { max: 14 } } }, close, { silence: 2s }] } }
+    as: sent
     checks: $part.rule
     should: true
+  - device: { expect: error }
+    when: $(sent.type == 'silence')

@@ -5,7 +5,7 @@ subject: device
 mqtt: 5
 needs: auth
 steps:
-  - device: { connect: { keepalive: 1, properties: { auth_method: echo, auth_data: hello } } }
+  - device: { connect: { keepalive: $device.least_keepalive, properties: { auth_method: echo, auth_data: hello } } }
   - broker: { expect: { connect: { properties: { auth_method: echo, auth_data: hello } } } }
     checks: section 3.1.2.11.9
   - for: { challenge: [one, two] }
@@ -17,7 +17,7 @@ steps:
       - assert: { answer.properties.auth_method: echo }
         checks: MQTT-4.12.0-5
   # Long enough for a PINGREQ to fall due.
-  - broker: { collect: { pingreq: {}, for: 1200ms } }
+  - broker: { collect: { pingreq: {}, for: "$(device.least_keepalive * 1200)ms" } }
     as: pings
   - assert: { pings.length: 0 }
     checks: MQTT-3.1.2-30

@@ -53,11 +53,12 @@ subject: device
 needs: qos1
 snapshot: false
 steps:
-  - device: { online: { keepalive: "$(if(has('ping'), 0, 1))" } }
+  - device: { online: { keepalive: "$(if(has('ping'), null, device.least_keepalive))" } }
   - broker: { withhold: pingresp }
   - device: ping
     when: $(has('ping'))
   - broker: { expect: pingreq }
+    within: $(max(5, device.least_keepalive))s
   - broker: { send: [{ publish: { topic: $device.topic, payload: between, qos: 1, id: 7 } }, pingresp] }
   - broker: resume
   - broker: { expect: { puback: { id: 7 } } }

@@ -74,7 +74,17 @@ steps:
   - broker: { accept: { session_present: true } }
   - device: { expect: ok }
   - device: { publish: { topic: $ns/motion, payload: new, qos: 1 } }
-  - broker: { await: { publish: { payload: new } } }
-    as: new
-  - assert: $(new.id != old.id)
+  - broker: { expect: publish }
+    as: next
+  - broker: { expect: { any_of: [publish, { silence: 2s }] } }
+    as: next
+    when: $(next.payload != 'new')
+  - assert: $(next.id != old.id)
+    when: $(next.payload == 'new')
     checks: { 3.1.1: MQTT-2.3.1-2, 5: MQTT-2.2.1-3 }
+  # A client may hold new messages until its resend is acknowledged.
+  - when: $(next.payload != 'new')
+    steps:
+      - broker: { send: { puback: { id: $old.id } } }
+      - broker: { await: { publish: { payload: new } } }
+        checks: section 4.4

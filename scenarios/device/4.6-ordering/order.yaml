@@ -12,7 +12,10 @@ steps:
   - for: { payload: $payloads }
     steps:
       - device: { publish: { topic: $ns/motion, payload: $payload, qos: 1 } }
-      - broker: { await: { publish: { payload: $payload } } }
+      - broker: { expect: { any_of: [publish, { silence: 3s }] } }
+        as: sent
+      - skip: The client holds a message until those before it are acknowledged.
+        when: $(sent.type != 'publish' or sent.dup)
   - broker: reset
   - device: { expect: lost }
   - device: { connect: $lasting }
@@ -63,8 +66,10 @@ steps:
   - broker: { expect: publish }
     as: first
   - device: { publish: { topic: $ns/gate, qos: 2 } }
-  - broker: { await: { publish: { topic: $ns/gate } } }
+  - broker: { expect: { any_of: [publish, { silence: 3s }] } }
     as: second
+  - skip: The client holds a message until those before it are acknowledged.
+    when: $(second.type != 'publish' or second.dup)
   - broker: { send: [{ pubrec: { id: $second.id } }, { pubrec: { id: $first.id } }] }
   - broker: { expect: pubrel }
     as: released

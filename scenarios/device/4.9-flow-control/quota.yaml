@@ -106,7 +106,10 @@ steps:
   - for: { payload: [one, two] }
     steps:
       - device: { publish: { topic: $ns/motion, payload: $payload, qos: 1 } }
-      - broker: { expect: publish }
+      - broker: { expect: { any_of: [publish, { silence: 3s }] } }
+        as: sent
+      - skip: The client holds a message until those before it are acknowledged.
+        when: $(sent.type != 'publish' or sent.dup)
   - broker: reset
   - device: { expect: lost }
   - device: { connect: $lasting }

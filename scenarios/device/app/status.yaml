@@ -6,7 +6,7 @@ mode: [agent, release]
 tap: true
 needs: [will, reset]
 steps:
-  - device: { app: { keepalive: 2 } }
+  - device: app
   - broker: accept
     as: cam
   - skip: The application keeps no retained status.
@@ -16,7 +16,7 @@ steps:
   - panel: { subscribe: $cam.will.topic }
   - panel: { await: { publish: $online } }
   - device: reset
-  - device: { app: { keepalive: 2 } }
+  - device: app
   - broker: accept
     measure: back
     checks: advice reconnects
@@ -36,7 +36,7 @@ mode: [agent, release]
 tap: true
 needs: [will, keepalive, halt]
 steps:
-  - device: { app: { keepalive: 2 } }
+  - device: app
   - broker: accept
     as: cam
   - skip: The application keeps no retained status.

@@ -45,7 +45,7 @@ matrix:
     pubcomp: { qos: 2 }
 snapshot: false
 steps:
-  - device: { online: { keepalive: "$(if(how == 'silence' and has('keepalive'), 1, 0))" } }
+  - device: { online: { keepalive: "$(if(how == 'silence' and has('keepalive'), device.least_keepalive, null))" } }
   - broker: { withhold: $awaited.name }
   - device: { subscribe: { filter: $ns/config } }
     when: $(awaited.name == 'suback')
@@ -63,7 +63,7 @@ steps:
   - broker: mute
     when: $(how == 'silence')
   - device: { expect: lost }
-    within: 5s
+    within: $(max(5, device.timeout, device.least_keepalive * 3))s
     checks: advice notices-lost-link
 ---
 name: inside-message
@@ -75,7 +75,7 @@ matrix:
 when: $(how != 'silence' or part.name == 'payload')
 snapshot: false
 steps:
-  - device: { online: { keepalive: "$(if(how == 'silence' and has('keepalive'), 1, 0))" } }
+  - device: { online: { keepalive: "$(if(how == 'silence' and has('keepalive'), device.least_keepalive, null))" } }
   # No PINGRESP may land in the gap.
   - broker: { withhold: pingresp }
   - broker: { send: { publish: { topic: $device.topic, payload: { pattern: 100 }, unsent: $part.missing } } }
@@ -86,7 +86,7 @@ steps:
     when: $(how == 'fin')
   - device: { expect: { any_of: [lost, message] } }
     as: told
-    within: 5s
+    within: $(max(5, device.timeout, device.least_keepalive * 3))s
     checks: advice notices-lost-link
   - assert: { told.type: { not: message } }
     checks: { 3.1.1: section 2.2.3, 5: section 2.1.4 }

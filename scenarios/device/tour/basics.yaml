@@ -26,10 +26,11 @@ subject: device
 tags: [core, tour]
 steps:
   # A client that cannot be asked to ping is left to do so by itself.
-  - device: { online: { keepalive: "$(if(has('ping'), 0, 1))" } }
+  - device: { online: { keepalive: "$(if(has('ping'), null, device.least_keepalive))" } }
   - device: ping
     when: $(has('ping'))
   - broker: { expect: { pingreq: { flags: 0, length: 0 } } }
+    within: $(max(5, device.least_keepalive))s
     checks: section 3.12
 ---
 name: wildcards
@@ -80,6 +81,8 @@ subject: device
 tags: [core, tour]
 lacks: qos2
 steps:
+  - skip: The client publishes at QoS 2.
+    when: $(device.publish_qos == 2)
   - device: online
   - device: { publish: { topic: $ns/motion, payload: "1", qos: 2 } }
     invalid: true
