@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::faults::faults;
+use super::faults::{faults, is_stopped_step};
 use super::waiver::waiver_for;
 use crate::model::{CaseResult, Finding, Happening, Judge, Report, StepText, Symptom, Verdict};
 use crate::spec::{Role, Rule, catalogue};
@@ -164,7 +164,9 @@ struct Key<'a> {
 impl<'a> Key<'a> {
     fn of(report: &'a Report, case: &'a CaseResult, finding: &'a Finding) -> Self {
         // What stops a set-up is the same fault whichever check it keeps from running.
-        let by_rule = finding.verdict != Verdict::Inconclusive && !finding.rules.is_empty();
+        let by_rule = finding.verdict != Verdict::Inconclusive
+            && !finding.rules.is_empty()
+            && finding.symptom != Symptom::ForeignMessage;
         Self {
             subject: &case.subject,
             verdict: finding.verdict,
@@ -210,8 +212,6 @@ fn is_spill(case: &CaseResult, rest: &Finding, packet: &Finding) -> bool {
 pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) -> Vec<Cause> {
     let is_broken_packet =
         |finding: &Finding| finding.judge == Judge::Monitor && finding.verdict == Verdict::Fail;
-    let is_stopped_step =
-        |finding: &Finding| finding.judge == Judge::Step && finding.verdict >= Verdict::Inconclusive;
     // A broken packet that some case got past is evidently not what stops the others.
     let survivable: HashSet<Key> = (report.cases.iter().filter(|case| !faults(case).any(is_stopped_step)))
         .flat_map(|case| faults(case).map(move |finding| Key::of(report, case, finding)))

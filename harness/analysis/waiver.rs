@@ -9,7 +9,7 @@ use wildmatch::WildMatch;
 use super::faults::blocking;
 use crate::error::InputError;
 use crate::input::{read_text, yaml};
-use crate::model::{CaseResult, Finding, Report, Waiver, WaiverState, WaiverUse};
+use crate::model::{CaseResult, Finding, Report, Symptom, Waiver, WaiverState, WaiverUse};
 
 pub fn read(path: &Path) -> Result<Vec<Waiver>, InputError> {
     parse(&read_text(path)?, path)
@@ -71,8 +71,10 @@ pub fn generate(report: &Report, reason: &str, expires: Option<Date>) -> Vec<Wai
         for finding in blocking(case).filter(|finding| waiver_for(report, case, finding).is_none()) {
             let subject = report.has_rivals().then_some(&case.subject);
             let cases = groups.entry((&finding.symptom, &finding.rules, subject)).or_default();
-            if cases.last() != Some(&case.id) {
-                cases.push(case.id.clone());
+            // Another run may find it in any case.
+            let id = if finding.symptom == Symptom::ForeignMessage { "*" } else { &case.id };
+            if cases.last().is_none_or(|last| last != id) {
+                cases.push(id.to_owned());
             }
         }
     }

@@ -45,6 +45,12 @@ impl Namespace {
     }
 }
 
+/// The words of a topic that begin as any case's `$ns` does.
+pub fn namespaces_in(topic: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let starts = topic.split(|byte| !byte.is_ascii_alphanumeric()).filter_map(|word| word.get(..NS_LENGTH));
+    starts.filter(|name| name[0] == b'h' && name.iter().all(|byte| ALPHABET.contains(byte)))
+}
+
 impl fmt::Display for Namespace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.name)

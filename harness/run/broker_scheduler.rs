@@ -1,4 +1,4 @@
-//! Runs a broker's cases many at once, and finds the one that killed it if it dies.
+//! Runs a broker's cases many at once, has their failures confirmed, and finds the case that killed it if it dies.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -12,17 +12,18 @@ use tokio::task::JoinSet;
 use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::broker::BrokerSubject;
+use super::confirmation::{Confirmation, Ruling, Wave, joined};
+use super::crowd::Crowd;
+use super::sentinel::Sentinel;
+use super::suspects::{Strays, Suspects, acquitted, needs_confirming, unconfirmed};
 use super::timekeeping::play_on_time;
 use crate::error::RigError;
-use crate::exec::{ControlClient, unplayed};
+use crate::exec::unplayed;
+use crate::model::text::counted;
 use crate::model::{CaseResult, Finding, Judge, RunEvent, Symptom, Verdict};
 use crate::rig::RunningRig;
 use crate::scenario::Case;
 
-/// With about three connections each, this stays under a broker's usual limit of 1,024 open files.
-const MAX_OPEN_CASES: usize = 280;
-/// Cases that are exchanging packets, not waiting for time to pass. More would only make each of them slower.
-const MAX_WORKING_CASES: usize = 24;
 const MAX_DEATHS: usize = 200;
 /// For a broker that something else, such as systemd, starts again.
 const RETURN_WITHIN: Duration = Duration::from_secs(3);
@@ -32,15 +33,21 @@ pub struct BrokerScheduler {
     control: Arc<RunControl>,
     /// Present if the rig started the broker, and so can start it again.
     owner: Option<Arc<Mutex<RunningRig>>>,
-    /// A connection of the harness's own. A result counts once a later ping on it has been answered, since to a
-    /// case that expects a close, a crash looks like a pass.
-    sentinel: Option<ControlClient>,
+    /// A result counts once it has later found the broker alive, since to a case that expects a close, a crash looks
+    /// like a pass.
+    sentinel: Sentinel,
+    /// A stack. After a death the cases that were running are run again, in halves, until one kills the broker.
+    batches: Vec<Vec<Attempts>>,
+    crowd: Crowd,
+    suspects: Suspects,
+    confirmation: Confirmation,
+    strays: Strays,
 }
 
-/// The cases that were running when the broker died, and those that had not begun.
 struct Death {
-    suspects: Vec<(Attempts, CaseResult)>,
-    unstarted: Vec<Attempts>,
+    running: Vec<(Attempts, CaseResult)>,
+    /// The one case was run by itself on purpose.
+    by_itself: bool,
 }
 
 impl BrokerScheduler {
@@ -49,15 +56,32 @@ impl BrokerScheduler {
         control: Arc<RunControl>,
         owner: Option<Arc<Mutex<RunningRig>>>,
     ) -> Self {
-        Self { subject, control, owner, sentinel: None }
+        Self {
+            sentinel: Sentinel::new(subject.clone()),
+            batches: Vec::new(),
+            crowd: Crowd::new(control.jobs),
+            suspects: Suspects::default(),
+            confirmation: Confirmation::new(subject.clone(), control.timing),
+            strays: Strays::default(),
+            subject,
+            control,
+            owner,
+        }
     }
 
     /// An abort ends it at once, whatever it is waiting for.
-    pub async fn run(self, cases: Vec<Case>, may_disturb: bool) {
+    pub async fn run(mut self, cases: Vec<Case>, may_disturb: bool) {
         self.control.abort.clone().run_until_cancelled(self.run_all(cases, may_disturb)).await;
+        self.suspects.release_all().for_each(|(_, result)| self.control.finish(unconfirmed(result)));
+        if self.strays.cases > 1 {
+            let cases = self.strays.cases;
+            self.note(format!(
+                "other cases' messages strayed into {cases} cases; the first is charged with it"
+            ));
+        }
     }
 
-    async fn run_all(mut self, cases: Vec<Case>, may_disturb: bool) {
+    async fn run_all(&mut self, cases: Vec<Case>, may_disturb: bool) {
         let (mut alone, mut together) = (Vec::new(), Vec::new());
         for case in cases {
             if !self.subject.versions.contains(&case.version) {
@@ -71,31 +95,34 @@ impl BrokerScheduler {
             }
         }
         together.sort_by_cached_key(|case| Reverse(case.expected_waits()));
-        // A stack. After a death the suspects are run again, in halves, until one kills the broker by itself.
-        let mut batches =
-            alone.into_iter().rev().chain([together.into_iter().map(Attempts::new).collect()]).collect_vec();
+        self.batches =
+            alone.into_iter().rev().chain([together.into_iter().map(Attempts::new).collect()]).collect();
         let mut deaths = 0;
-        while let Some(batch) = batches.pop() {
-            let confirms = batch.len() == 1;
-            let Some(Death { mut suspects, unstarted }) = self.run_batch(batch.into()).await else {
-                continue;
+        loop {
+            let is_due = self.batches.is_empty() || self.must_confirm();
+            let outcome = if is_due && self.suspects.count() > 0 {
+                self.confirm().await
+            } else if let Some(batch) = self.batches.pop() {
+                self.run_batch(batch.into()).await
+            } else {
+                return;
             };
+            let Err(Death { mut running, by_itself }) = outcome else { continue };
             deaths += 1;
             let revived = self.revive().await;
-            batches.push(unstarted);
-            if suspects.len() == 1 && (confirms || revived.is_err()) {
-                self.control.finish(convicted(suspects.remove(0).1));
+            if running.len() == 1 && (by_itself || revived.is_err()) {
+                self.control.finish(convicted(running.remove(0).1));
             }
             match revived {
                 Ok(()) if deaths > MAX_DEATHS => {
                     let error = RigError::new(format!("the broker has died more than {MAX_DEATHS} times"));
-                    return self.give_up(error, suspects, batches);
+                    return self.give_up(error, running);
                 }
                 Ok(()) => {
-                    let mut first = suspects.into_iter().map(|(attempts, _)| attempts).collect_vec();
-                    batches.extend([first.split_off(first.len() / 2), first]);
+                    let mut first = running.into_iter().map(|(attempts, _)| attempts).collect_vec();
+                    self.batches.extend([first.split_off(first.len() / 2), first]);
                 }
-                Err(error) => return self.give_up(error, suspects, batches),
+                Err(error) => return self.give_up(error, running),
             }
         }
     }
@@ -104,69 +131,170 @@ impl BrokerScheduler {
         self.control.finish(unplayed(case, &self.subject.name, Verdict::Skipped, reason));
     }
 
-    async fn run_batch(&mut self, mut queue: VecDeque<Attempts>) -> Option<Death> {
-        let turns = Arc::new(Semaphore::new(MAX_WORKING_CASES));
-        let (mut running, most) = (JoinSet::new(), self.control.jobs.unwrap_or(MAX_OPEN_CASES));
+    fn note(&self, text: String) {
+        self.control.events.send(RunEvent::Note(text));
+    }
+
+    /// No further case may join the crowd before the suspects have been heard.
+    fn must_confirm(&self) -> bool {
+        self.suspects.count() > 0 && self.crowd.is_in_doubt()
+            || self.control.fail_fast && self.suspects.any_is_grave()
+    }
+
+    /// What it does not begin goes back on the stack.
+    async fn run_batch(&mut self, mut queue: VecDeque<Attempts>) -> Result<(), Death> {
+        let (by_itself, turns) = (queue.len() == 1, Arc::new(Semaphore::new(self.crowd.most_working)));
+        if queue.len().min(self.crowd.most_open) > 1 {
+            self.sentinel.take_post().await;
+        }
+        let (mut running, mut has_company, mut overloaded) = (JoinSet::new(), false, false);
         loop {
-            let may_begin = !queue.is_empty() && running.len() < most && !self.control.is_ending();
+            let goes_on = !queue.is_empty() && !self.control.is_ending();
+            let may_begin =
+                goes_on && running.len() < self.crowd.most_open && !overloaded && !self.must_confirm();
             if !may_begin && running.is_empty() {
-                return None;
+                self.batches.extend(goes_on.then(|| queue.into()));
+                return Ok(());
             }
             let first = tokio::select! {
                 biased;
                 Ok(turn) = turns.clone().acquire_owned(), if may_begin => {
-                    let (attempts, subject, timing) = (queue.pop_front()?, self.subject.clone(), self.control.timing);
+                    let Some(attempts) = queue.pop_front() else { continue };
+                    let (subject, timing) = (self.subject.clone(), self.control.timing);
+                    has_company = !running.is_empty();
                     running.spawn(async move {
                         let result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
                         (attempts, result)
                     });
+                    self.crowd.note_open(running.len());
                     let Some(finished) = running.try_join_next() else { continue };
                     finished
                 }
                 Some(finished) = running.join_next() => finished,
             };
             let finished = std::iter::once(first).chain(std::iter::from_fn(|| running.try_join_next()));
-            let mut finished = finished
-                .map(|joined| joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))
-                .collect_vec();
-            if !self.is_alive().await {
-                finished.extend(running.join_all().await);
-                let (skipped, suspects): (Vec<_>, _) =
-                    finished.into_iter().partition(|(_, result)| result.timeline.is_empty());
-                return Some(Death {
-                    suspects,
-                    unstarted: skipped.into_iter().map(|(attempts, _)| attempts).chain(queue).collect(),
-                });
+            let mut finished = finished.map(joined).collect_vec();
+            if !self.sentinel.is_alive().await {
+                finished.extend(std::mem::take(&mut running).join_all().await);
+                overloaded = has_company && self.sentinel.was_only_slow().await;
+                if !overloaded {
+                    let (skipped, running): (Vec<_>, _) =
+                        finished.into_iter().partition(|(_, result)| result.timeline.is_empty());
+                    self.batches
+                        .push(skipped.into_iter().map(|(attempts, _)| attempts).chain(queue).collect());
+                    return Err(Death { running, by_itself });
+                }
+                self.crowd.thin();
+                self.note_thinning("stopped answering for a while");
             }
             for (attempts, result) in finished {
-                match attempts.add(result, &self.control) {
-                    Next::Again(attempts) => queue.push_front(attempts),
-                    Next::Done(result) => self.control.finish(*result),
+                if result.verdict == Verdict::Pass {
+                    self.confirmation.note_pass(&attempts.case, &result);
+                }
+                if has_company && needs_confirming(&result) {
+                    self.crowd.note_suspect(&result);
+                    self.suspects.hold(attempts, result);
+                    continue;
+                }
+                if let Some(attempts) = self.count_in(attempts, result) {
+                    queue.push_front(attempts);
                 }
             }
         }
     }
 
-    async fn is_alive(&mut self) -> bool {
-        if self.subject.is_reference() {
-            return true;
+    fn note_thinning(&self, why: &str) {
+        let most = counted(self.crowd.most_open, "case");
+        self.note(format!("the broker {why}, so the run went on with {most} at a time"));
+    }
+
+    /// Settles every suspect, and thins the crowd if many of them pass without it.
+    async fn confirm(&mut self) -> Result<(), Death> {
+        let (suspects, mut acquittals) = (self.suspects.count(), 0);
+        self.control.events.send(RunEvent::Progress(format!("confirming {}", counted(suspects, "finding"))));
+        let (mut again, mut alone) = (Vec::new(), Vec::new());
+        let outcome = loop {
+            let was_wary = self.confirmation.is_wary();
+            let case_of = |suspect| self.suspects.attempts(suspect).case.clone();
+            let wave = if let Some(suspect) = alone.pop() {
+                self.confirmation.run_alone(suspect, case_of(suspect)).await
+            } else {
+                let due = self.suspects.due(was_wary).into_iter().map(|it| (it, case_of(it))).collect();
+                self.confirmation.run_wave(due, self.crowd.most_open).await
+            };
+            if wave.reruns.is_empty() {
+                for (attempts, result) in self.suspects.release_all() {
+                    again.extend(self.count_in(attempts, result));
+                }
+                break Ok(());
+            }
+            if !self.sentinel.is_alive().await {
+                let by_itself = wave.reruns.len() == 1;
+                let running =
+                    wave.reruns.into_iter().map(|it| (self.suspects.remove(it.suspect).0, it.result));
+                break Err(Death { running: running.collect(), by_itself });
+            }
+            for (ruling, suspect, second) in self.rulings(wave, was_wary) {
+                let settle: fn(CaseResult, CaseResult) -> CaseResult = match ruling {
+                    Ruling::Stands => |first, _| first,
+                    Ruling::Replaced => |_, second| second,
+                    Ruling::Acquitted => acquitted,
+                    Ruling::StandsForItsCharge => {
+                        self.suspects.confirm_charge(suspect);
+                        continue;
+                    }
+                    Ruling::AgainAlone => {
+                        alone.push(suspect);
+                        continue;
+                    }
+                    Ruling::Again => continue,
+                };
+                let (attempts, first) = self.suspects.remove(suspect);
+                acquittals += usize::from(matches!(ruling, Ruling::Acquitted));
+                again.extend(self.count_in(attempts, settle(first, second)));
+            }
+        };
+        self.batches.extend((!again.is_empty()).then_some(again));
+        if self.crowd.review(suspects, acquittals) && self.batches.iter().any(|batch| batch.len() > 1) {
+            self.note_thinning(&format!("failed {acquittals} cases only among others"));
         }
-        if let Some(sentinel) = &mut self.sentinel
-            && sentinel.ping().await.is_ok()
-        {
-            return true;
+        outcome
+    }
+
+    fn rulings(&mut self, wave: Wave, was_wary: bool) -> Vec<(Ruling, usize, CaseResult)> {
+        let hearings = wave.reruns.iter().map(|it| self.suspects.hear(it.suspect, &it.result)).collect_vec();
+        for (rerun, &hearing) in wave.reruns.iter().zip(&hearings) {
+            self.confirmation.note_hearing(
+                &self.suspects.attempts(rerun.suspect).case,
+                &wave,
+                rerun,
+                hearing,
+            );
         }
-        self.sentinel = self.subject.access.connect(self.subject.versions[0]).await.ok();
-        self.sentinel.is_some()
+        let rule = |(rerun, hearing)| self.confirmation.rule(&wave, rerun, hearing, was_wary);
+        let rulings = wave.reruns.iter().zip(hearings).map(rule).collect_vec();
+        rulings.into_iter().zip(wave.reruns).map(|(ruling, it)| (ruling, it.suspect, it.result)).collect()
+    }
+
+    /// Returns the case if it is to be repeated.
+    fn count_in(&mut self, attempts: Attempts, mut result: CaseResult) -> Option<Attempts> {
+        self.strays.charge_once(&mut result);
+        match attempts.add(result, &self.control) {
+            Next::Again(attempts) => Some(attempts),
+            Next::Done(result) => {
+                self.control.finish(*result);
+                None
+            }
+        }
     }
 
     async fn revive(&mut self) -> Result<(), RigError> {
-        self.control.events.send(RunEvent::Note("the broker died during the run".into()));
+        self.note("the broker died during the run".into());
         if let Some(owner) = &self.owner {
             owner.lock().await.restart_broker().await?;
         }
         let deadline = Instant::now() + self.control.timing.scaled(RETURN_WITHIN);
-        while !self.is_alive().await {
+        while !self.sentinel.is_alive().await {
             if Instant::now() >= deadline {
                 let cure = "to find the case that kills it, let a rig start the broker (`broker.start`), or run with --jobs 1";
                 return Err(RigError::new("the broker stopped answering, and did not come back").cure(cure));
@@ -176,9 +304,10 @@ impl BrokerScheduler {
         Ok(())
     }
 
-    fn give_up(&self, error: RigError, suspects: Vec<(Attempts, CaseResult)>, batches: Vec<Vec<Attempts>>) {
-        let unjudged = !suspects.is_empty() || batches.iter().any(|batch| !batch.is_empty());
-        for (_, mut result) in suspects {
+    fn give_up(&mut self, error: RigError, running: Vec<(Attempts, CaseResult)>) {
+        let batches = std::mem::take(&mut self.batches);
+        let unjudged = !running.is_empty() || batches.iter().any(|batch| !batch.is_empty());
+        for (_, mut result) in running {
             result.void("the broker died while this case and others were running".into());
             self.control.finish(result);
         }

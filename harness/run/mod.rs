@@ -7,6 +7,8 @@ mod broker;
 mod broker_scheduler;
 mod checkup;
 mod client_session;
+mod confirmation;
+mod crowd;
 mod device_network;
 mod habits;
 mod learn;
@@ -16,6 +18,8 @@ mod learn_tests;
 mod learn_trial;
 mod observe;
 mod select;
+mod sentinel;
+mod suspects;
 mod timekeeping;
 mod worker;
 

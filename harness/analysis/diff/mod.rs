@@ -10,11 +10,11 @@ use serde::Serialize;
 
 use self::bytes::ByteChange;
 use super::causes::{self, Cause};
-use super::faults::faults;
+use super::faults::{blocking, faults};
 use super::overview::{self, Facts, Headline, Notice};
 use crate::error::Exit;
 use crate::model::text::{counted, moment, some_of};
-use crate::model::{CaseResult, Finding, Mask, Report, RuleVerdict, Verdict};
+use crate::model::{CaseResult, Finding, Mask, Report, RuleVerdict, Symptom, Verdict};
 use crate::spec::Role;
 
 #[derive(Clone, Debug, Default)]
@@ -96,15 +96,27 @@ fn shows(case: &CaseResult, finding: &Finding) -> bool {
     })
 }
 
+/// The case that such a finding shows in is chance, so it is the same fault in any.
+fn is_roaming(finding: &Finding) -> bool {
+    matches!(finding.symptom, Symptom::ForeignMessage | Symptom::OnlyInCrowd)
+}
+
+fn roaming_symptoms(report: &Report) -> HashSet<&Symptom> {
+    report.cases.iter().flat_map(faults).filter(|it| is_roaming(it)).map(|it| &it.symptom).collect()
+}
+
 impl Diff {
     pub fn between(old: &Report, new: &Report, options: &CompareOptions) -> Self {
         let by_subject = old.has_rivals() || new.has_rivals();
         let (before, after) = (Index::new(old, by_subject), Index::new(new, by_subject));
+        let (roamed, roams) = (&roaming_symptoms(old), &roaming_symptoms(new));
         let appeared: HashSet<*const Finding> = (new.cases.iter())
             .flat_map(|case| {
                 let twin = before.twin(case);
                 faults(case)
-                    .filter(move |it| twin.is_none_or(|twin| !shows(twin, it)))
+                    .filter(move |it| {
+                        !roamed.contains(&it.symptom) && twin.is_none_or(|twin| !shows(twin, it))
+                    })
                     .map(std::ptr::from_ref)
             })
             .collect();
@@ -118,7 +130,9 @@ impl Diff {
         }
         // A case can turn into a failure with no new grave finding: by turning flaky, for one.
         for case in new.cases.iter().filter(|case| case.is_failure() && !case.waived) {
-            if !before.twin(case).is_some_and(CaseResult::is_failure)
+            let only_roams = !case.flaky && blocking(case).next().is_some() && blocking(case).all(is_roaming);
+            if !only_roams
+                && !before.twin(case).is_some_and(CaseResult::is_failure)
                 && !newly_failing.iter().any(|cause| cause.cases.contains(&case.id))
             {
                 let finding = faults(case).next().map(|finding| Cause::of(new, case, finding));
@@ -131,7 +145,9 @@ impl Diff {
             .flat_map(|(case, twin)| {
                 // A fault is not fixed because a new one keeps the case from reaching it.
                 let blocked = faults(twin).any(|it| it.verdict > Verdict::Warn && !shows(case, it));
-                faults(case).filter(move |it| !blocked && !shows(twin, it)).map(std::ptr::from_ref)
+                faults(case)
+                    .filter(move |it| !blocked && !roams.contains(&it.symptom) && !shows(twin, it))
+                    .map(std::ptr::from_ref)
             })
             .collect();
 

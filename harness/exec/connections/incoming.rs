@@ -102,6 +102,10 @@ impl Connections {
         let event = record
             .timeline
             .add(at, Happening::Packet { connection, from, frame: Frame::whole(frame.clone()) });
+        if flaw.is_none() && self.sets_aside(id, &packet, &frame, event, record) {
+            return Ok(());
+        }
+        let state = &mut self.all[id];
         match packet.kind {
             Kind::Connack if from == Side::Server && packet.code == Some(0) && !state.accepted => {
                 state.accepted = true
@@ -116,6 +120,42 @@ impl Connections {
         let flaw = flaw.map(|flaw| flaw.to_string());
         self.all[id].inbox.push_back(Received { packet, frame, version, event, at, answered, flaw });
         Ok(())
+    }
+
+    /// Another case's message is a fault of its own, and no step sees it. It is acknowledged, so that it holds up
+    /// none of this case's. Returns whether the packet is such a message, or its PUBREL.
+    fn sets_aside(
+        &mut self,
+        id: usize,
+        packet: &Packet,
+        frame: &Bytes,
+        event: usize,
+        record: &mut CaseRecord,
+    ) -> bool {
+        let state = &mut self.all[id];
+        if state.faces_device() || state.monitor.is_none() {
+            return false;
+        }
+        let released = state.foreign_ids.iter().position(|&known| Some(known) == packet.id);
+        match (packet.message(), released) {
+            (Some((topic, _)), _) if self.interests.is_foreign(topic) => {
+                state.foreign_ids.extend(packet.id.filter(|_| packet.qos() == 2 && released.is_none()));
+                let bytes = wire::range_of(&wire::explain(frame, state.version).fields, "topic");
+                let expected = "only messages that match a subscription of this client";
+                let seen = packet.to_string();
+                let deviation = Deviation::new(Symptom::ForeignMessage, expected, seen).marking(event, bytes);
+                record.ledger.find(Verdict::Fail, vec![Rule::statement("MQTT-3.3.2-3")], deviation);
+            }
+            (None, Some(at)) if packet.kind == Kind::Pubrel => drop(state.foreign_ids.remove(at)),
+            _ => return false,
+        }
+        self.judge(id, event, &mut record.ledger, |monitor, sink| monitor.packet(Side::Server, frame, sink));
+        let state = &self.all[id];
+        let answer = acknowledgement(packet, state.version).filter(|_| state.is_in_step() && !state.leaving);
+        if let Some(answer) = answer {
+            self.transmit(id, answer.encode(), record);
+        }
+        true
     }
 
     fn garbage(

@@ -1,6 +1,7 @@
 //! All of a case's connections. Each byte that crosses one is recorded, and shown to the monitor. Nothing here waits.
 
 mod behind_tap;
+mod foreign;
 mod incoming;
 mod leftovers;
 mod outgoing;
@@ -20,6 +21,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use self::behind_tap::BrokerBehind;
 pub use self::behind_tap::fault_behind_tap;
+use self::foreign::Interests;
 pub use self::leftovers::Leftovers;
 pub use self::received::{Received, acknowledgement, wrong_field};
 pub use self::state::{Closure, ConnectionState, ReplyPolicy};
@@ -64,6 +66,7 @@ pub struct Connections {
     largest_write: usize,
     leftovers: Leftovers,
     behind: BrokerBehind,
+    interests: Interests,
 }
 
 impl Connections {
@@ -83,6 +86,7 @@ impl Connections {
             largest_write: 0,
             leftovers: Leftovers::default(),
             behind: BrokerBehind::default(),
+            interests: Interests::default(),
         }
     }
 

@@ -82,6 +82,7 @@ impl Connections {
         self.judge(id, event, &mut record.ledger, |monitor, sink| monitor.packet(from, &frame, sink));
         if from == Side::Client {
             self.leftovers.note(&packet);
+            self.interests.note(&packet);
         }
         event
     }

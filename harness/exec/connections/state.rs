@@ -38,6 +38,8 @@ pub struct ConnectionState {
     /// The other leg of a tap.
     pub(super) partner: Option<usize>,
     pub(super) inbox: VecDeque<Received>,
+    /// The ids of other cases' QoS 2 messages whose PUBREL is yet to come.
+    pub(super) foreign_ids: Vec<u16>,
     /// Cuts our own writes into frames, for the record.
     pub(super) written: Framer,
     pub(super) wrote_garbage: bool,
@@ -77,6 +79,7 @@ impl ConnectionState {
             monitor: None,
             partner: None,
             inbox: VecDeque::new(),
+            foreign_ids: Vec::new(),
             written: Framer::new(usize::MAX),
             wrote_garbage: false,
             has_written: false,

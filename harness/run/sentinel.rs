@@ -1,0 +1,51 @@
+//! A connection of the harness's own, which tells a broker that has died from one that is only slow.
+
+use std::io::ErrorKind;
+use std::sync::Arc;
+
+use super::broker::BrokerSubject;
+use crate::exec::ControlClient;
+
+pub struct Sentinel {
+    subject: Arc<BrokerSubject>,
+    client: Option<ControlClient>,
+    /// It is still open, but its ping went unanswered.
+    kept_waiting: Option<ControlClient>,
+}
+
+impl Sentinel {
+    pub fn new(subject: Arc<BrokerSubject>) -> Self {
+        Self { subject, client: None, kept_waiting: None }
+    }
+
+    /// Connects ahead of a crowd, which may leave the broker no room for it.
+    pub async fn take_post(&mut self) {
+        if self.client.is_none() {
+            self.is_alive().await;
+        }
+    }
+
+    pub async fn is_alive(&mut self) -> bool {
+        if self.subject.is_reference() {
+            return true;
+        }
+        self.kept_waiting = None;
+        if let Some(client) = &mut self.client {
+            match client.ping().await {
+                Ok(_) => return true,
+                Err(error) if error.kind() == ErrorKind::TimedOut => self.kept_waiting = self.client.take(),
+                Err(_) => {}
+            }
+        }
+        self.client = self.subject.access.connect(self.subject.versions[0]).await.ok();
+        self.client.is_some()
+    }
+
+    /// After `is_alive` said no: the same connection is served again, which no restarted broker would do.
+    pub async fn was_only_slow(&mut self) -> bool {
+        match self.kept_waiting.take() {
+            Some(mut client) => client.ping().await.is_ok(),
+            None => false,
+        }
+    }
+}
