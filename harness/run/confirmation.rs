@@ -8,12 +8,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use itertools::Itertools;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 
 use super::broker::BrokerSubject;
 use super::suspects::{Hearing, needs_confirming};
-use crate::exec::{Conditions, Timing};
+use super::timekeeping::play_on_time;
+use crate::exec::Timing;
 use crate::model::{CaseResult, Happening, Verdict};
 use crate::scenario::Case;
 use crate::wire::{Kind, Side};
@@ -22,7 +24,7 @@ const MOST_SIDE_BY_SIDE: usize = 96;
 /// One more case may be at work for each so many that wait, up to `MOST_WORKING`.
 const WAITING_PER_TURN: usize = 4;
 const MOST_WORKING: usize = 4;
-/// A case that is over sooner waited for no timer, and costs little to run quite alone.
+/// A case that was never silent so long waited for no timer, and costs little to run quite alone.
 const QUICK: Duration = Duration::from_millis(200);
 /// The part of the patience in which a prompt broker has long answered.
 const GLANCE: u32 = 4;
@@ -150,7 +152,7 @@ impl Confirmation {
         turn: Option<OwnedSemaphorePermit>,
     ) -> Pin<Box<dyn Future<Output = CaseResult> + Send>> {
         let subject = self.subject.clone();
-        Box::pin(async move { subject.play(&case, Conditions::live(timing), None, turn).await })
+        Box::pin(async move { play_on_time(&subject, &case, timing, turn).await })
     }
 
     /// Call it for all of a wave before `rule`.
@@ -168,11 +170,13 @@ impl Confirmation {
 
     /// `was_wary` is from before the wave, whose canary was chosen then.
     pub fn rule(&self, wave: &Wave, rerun: &Rerun, hearing: Hearing, was_wary: bool) -> Ruling {
-        let quick = is_quick(&rerun.result);
+        // The canary sees overload, but not a race with the case next door, which tends to end in a close.
+        let doubtful = is_quick(&rerun.result)
+            || self.wary && (hearing == Hearing::Otherwise || broker_hung_up(&rerun.result));
         match hearing {
             Hearing::Acquitted => Ruling::Acquitted,
-            _ if !wave.alone && quick => Ruling::AgainAlone,
             _ if wave.canary_died || self.wary != was_wary && (wave.hurried || !wave.alone) => Ruling::Again,
+            _ if !wave.alone && doubtful => Ruling::AgainAlone,
             Hearing::Otherwise if wave.hurried => Ruling::AgainAlone,
             Hearing::Otherwise => Ruling::Replaced,
             Hearing::Same if self.wary => Ruling::Stands,
@@ -182,7 +186,16 @@ impl Confirmation {
 }
 
 fn is_quick(result: &CaseResult) -> bool {
-    Duration::from_millis(result.duration_ms) < QUICK
+    let times = result.timeline.iter().map(|event| event.at_us).chain([result.duration_ms * 1000]);
+    times.tuple_windows().all(|(from, to)| Duration::from_micros(to.saturating_sub(from)) < QUICK)
+}
+
+fn broker_hung_up(result: &CaseResult) -> bool {
+    let closes = result.timeline.iter().filter_map(|event| match event.what {
+        Happening::Close { connection, by, .. } => Some((connection, by)),
+        _ => None,
+    });
+    closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == Side::Server)
 }
 
 fn has_delivery(result: &CaseResult) -> bool {
