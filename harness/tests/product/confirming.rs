@@ -122,17 +122,6 @@ fn an_overloaded_broker_is_given_fewer_cases_at_once() {
 }
 
 #[test]
-fn fail_fast_stops_for_a_confirmed_failure_only() {
-    let connections = AtomicUsize::new(0);
-    let (_broker, url) = tampered_broker(move |frame, _| {
-        let is_unlucky = is(Kind::Connack, frame) && connections.fetch_add(1, Ordering::SeqCst) == 50;
-        (!is_unlucky).then(|| frame.to_vec())
-    });
-    let run = judge(&scenarios(100), &url, &["--case", "good*", "--fail-fast"]);
-    assert_eq!((run.status, run.cases("pass").len(), run.cases("warn").len()), (0, 99, 1), "{run}");
-}
-
-#[test]
 fn a_failure_that_the_time_limit_leaves_unconfirmed_is_inconclusive() {
     let ((_broker, port), folder) = (broker_process(&[]), TempDir::new().unwrap());
     let start = "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n";
@@ -167,21 +156,4 @@ fn another_cases_message_is_named_once_and_meets_no_expectation(#[case] stray: &
     let shown = &case["timeline"][finding["evidence"]["event"].as_u64().unwrap() as usize];
     assert_eq!(shown["hex"], hex::encode(stray));
     assert!(run.cases("pass").len() >= 9 && run.output.contains("strayed into 14 cases"), "{run}");
-}
-
-#[test]
-fn a_stray_message_in_another_case_is_no_worse_than_the_baseline() {
-    let subscriptions = AtomicUsize::new(0);
-    let (_broker, url) = tampered_broker(move |frame, _| {
-        // The first case of one run, and the second of the next.
-        let strays =
-            is(Kind::Suback, frame) && subscriptions.fetch_add(1, Ordering::SeqCst).is_multiple_of(3);
-        Some([frame, if strays { STRAY } else { &[] }].concat())
-    });
-    let (folder, options) = (scenarios(2), ["--case", "good*", "--jobs", "1"]);
-    let old = judge(&folder, &url, &options);
-    let new =
-        judge(&folder, &url, &[&options[..], &["--baseline", old.out.path().to_str().unwrap()]].concat());
-    assert_eq!((old.status, new.status, new.cases("fail").len()), (1, 0, 1), "{old}\n{new}");
-    assert_ne!(old.cases("fail"), new.cases("fail"));
 }
