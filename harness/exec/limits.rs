@@ -110,7 +110,7 @@ impl SubjectLimits {
         }
     }
 
-    /// For any packet to the broker, even one that a step spells out: the keep-alives, topics and features that it
+    /// For any packet to the broker or through the device, even one that a step spells out: the keep-alives, topics and features that it
     /// turns down unannounced.
     pub fn allow_use(&self, packet: &Packet) -> StepResult<()> {
         let limits = &self.facts.limits;
@@ -199,7 +199,7 @@ impl SubjectLimits {
         let Some((topic, payload)) = packet.message() else {
             return Ok(());
         };
-        self.require_qos(packet.qos()).and(self.allow_size(packet))?;
+        self.require_qos(packet.qos()).and(self.allow_size(packet)).and(self.allow_use(packet))?;
         self.require_room(payload.len(), &self.facts.device.member("max_incoming"), "an incoming payload")?;
         self.require_room(topic.len(), &self.facts.device.member("max_string"), "a topic")
     }
@@ -211,7 +211,7 @@ impl SubjectLimits {
         let data = |bytes: &[u8]| self.require(str::from_utf8(bytes).is_err(), "binary");
         let has_any =
             |list: &Option<property::Properties>| list.as_ref().is_some_and(|list| !list.0.is_empty());
-        self.allow_size(packet).and(self.allow_client_id(packet))?;
+        self.allow_size(packet).and(self.allow_client_id(packet)).and(self.allow_use(packet))?;
         self.require(text, "text")?;
         self.require(has_any(&packet.properties), "properties")?;
         self.require(

@@ -226,8 +226,9 @@ impl BoardWorker {
             return Ok(first);
         }
         let timeout = Duration::from_secs(whole_seconds(silence)).max(silence.min(Duration::from_secs(1)));
-        if Some(timeout) > self.habits(case.version).timeout {
-            self.change_habits(|habits| habits.timeout = Some(timeout));
+        let known = self.habits(case.version).timeout;
+        self.change_habits(|habits| habits.timeout = habits.timeout.max(Some(timeout)));
+        if known.is_none() {
             self.note(format!(
                 "the client gives up only after {} s, so waits are that long; its agent can state this as `timeout`",
                 whole_seconds(timeout)

@@ -13,6 +13,8 @@ use crate::wire::{self, Kind, Packet, Side};
 
 /// Far below what ends a case as the subject's flood, since the device's answers count towards that.
 const MAX_PACKETS: usize = 100_000;
+/// So many may be why a device fell behind.
+const MANY_PACKETS: usize = 2_000;
 const MAX_BYTES: usize = 64 << 20;
 
 #[derive(Default)]
@@ -118,6 +120,10 @@ impl Connections {
 
     pub fn broker_behind_has_answered(&self) -> bool {
         self.open_debts().next().is_none()
+    }
+
+    pub fn broker_behind_sent_many(&self) -> bool {
+        self.behind.packets > MANY_PACKETS
     }
 
     /// The longest that it has kept anyone waiting in this case.

@@ -19,6 +19,9 @@ pub async fn hear_broker_behind_out(run: &mut CaseRunner<'_>, went_wrong: bool) 
     if !went_wrong {
         return Ok(());
     }
+    if run.connections.broker_behind_sent_many() {
+        return Err(fault_behind_tap("floods: it sent thousands of packets").into());
+    }
     let waited = run.connections.longest_wait_behind_tap();
     if waited >= run.step.timing().scaled(FROZEN) {
         let froze = format!("froze: it owed an answer for {:.1} s", waited.as_secs_f64());

@@ -105,6 +105,21 @@ fn a_client_that_is_told_its_keepalive_needs_no_finding() {
     assert_eq!((run.status, run.cases("pass").len(), symptoms(&run)), (0, 3, Vec::new()), "{run}");
 }
 
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_slow_client_is_given_longer() {
+    let run = run("lazy=1700", IN_AND_OUT, &["--time-scale", "0.2"]);
+    assert_eq!((run.status, run.cases("pass").len()), (0, 3), "{run}");
+    assert_eq!(detail(&run, "waits").as_deref(), Some("3 times as long as usual"), "{run}");
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_topic_outside_the_prefix_skips_its_case() {
+    let run = run("", &format!("{IN_AND_OUT} {ORDINARY}"), &["--topic-prefix", "yard"]);
+    assert_eq!((run.status, run.cases("pass").len(), run.cases("skipped").len()), (0, 2, 2), "{run}");
+}
+
 #[rstest]
 #[case("deaf", "--topic-prefix", 1)]
 #[case("silent", "--time-scale", 2)]

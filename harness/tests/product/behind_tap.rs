@@ -37,7 +37,7 @@ fn serve(mut client: TcpStream, port: u16, misdeed: Misdeed) -> io::Result<()> {
 }
 
 #[rstest]
-#[case(Misdeed::Floods, "behind the tap")]
+#[case(Misdeed::Floods, "floods")]
 #[case(Misdeed::Sends(b"\x30\xff\xff\xff\x7f"), "make no packet")]
 #[case(Misdeed::Sends(b"\x30\x02\0\x09"), "malformed PUBLISH")]
 #[case(Misdeed::Freezes, "froze")]

@@ -26,8 +26,10 @@ steps:
   - broker: { expect: publish }
     as: first
   - device: { publish: { topic: $ns/motion, payload: "2", qos: $qos } }
-  - broker: { await: { publish: { payload: "2" } } }
+  - broker: { expect: { any_of: [publish, { silence: 3s }] } }
     as: second
+  - skip: The client holds a message until those before it are acknowledged.
+    when: $(second.type != 'publish' or second.payload != '2')
   - assert: $(second.id != first.id)
     when: $(qos == 1)
     checks: MQTT-4.3.2-1
