@@ -11,7 +11,7 @@ use super::request::{Invocation, Request, Subjects};
 use super::runtime::{block_on, interruption};
 use super::selection::select;
 use crate::error::{Error, Exit, InputError, RigError};
-use crate::exec::Timing;
+use crate::exec::{BrokerAccess, Timing};
 use crate::model::{Ending, Events, Mode, Plan, Report, RunEvent};
 use crate::rig::{self, BrokerSpec, DeviceSpec, Rig, RunningRig, Secret, Settings};
 use crate::run::{
@@ -157,6 +157,17 @@ impl Session<'_> {
         (spec.user, spec.password) =
             (given.user.clone().or(spec.user), given.password.clone().map(Secret).or(spec.password));
         if self.devices.is_empty() {
+            let values = spec.values.keys().chain(self.settings.values.keys());
+            let known = || {
+                spec.capabilities
+                    .iter()
+                    .chain(values.clone())
+                    .map(String::as_str)
+                    .chain(BrokerAccess::CAPABILITIES)
+            };
+            if let Some(name) = self.limits.lacks.iter().find(|name| !known().any(|known| known == *name)) {
+                return Err(InputError::unknown("capability", name, known()));
+            }
             spec.limits = self.limits.over(&spec.limits);
         }
         Target::new(spec).map(Some)

@@ -28,6 +28,10 @@ pub struct Login {
 }
 
 impl Login {
+    pub fn made_up() -> Self {
+        Self { user: Some("mqtthil".into()), password: Some("made-up".into()) }
+    }
+
     pub fn add_to(&self, connect: Draft) -> Draft {
         connect
             .with("user", self.user.clone().map(Value::text))
@@ -74,6 +78,13 @@ impl BrokerRoute<'_> {
 }
 
 impl BrokerAccess {
+    /// Those that the probe can find.
+    #[rustfmt::skip]
+    pub const CAPABILITIES: [&str; 13] = [
+        "qos1", "qos2", "retain", "wildcards", "shared", "subscription_ids", "topic_alias", "packet_limit",
+        "server_keepalive", "anonymous", "any_login", "login", "websocket",
+    ];
+
     pub fn new(
         dialler: Arc<dyn Dialler>,
         websocket: Option<Arc<dyn Dialler>>,
@@ -99,7 +110,7 @@ impl BrokerAccess {
     }
 
     /// With a clean session. Returns the CONNACK too, which may refuse.
-    async fn connect_as(
+    pub async fn connect_as(
         &self,
         version: Version,
         mut draft: Draft,
@@ -187,7 +198,7 @@ impl BrokerAccess {
         };
         let number = |name: &str| announced.member(name).as_int();
         let maximum_qos = number("maximum_qos").unwrap_or(2);
-        let made_up = Login { user: Some("mqtthil".into()), password: Some("made-up".into()) };
+        let made_up = Login::made_up();
         let any_login = self.accepts(version, Some(&made_up)).await;
         let offers = [
             ("qos1", maximum_qos >= 1),

@@ -100,12 +100,13 @@ impl SubjectLimits {
 
     pub fn require_working(&self, part: SessionPart) -> StepResult<()> {
         let what = match part {
-            SessionPart::Ping => "an answer to PINGREQ",
-            SessionPart::Delivery => "a message to be delivered",
-            SessionPart::Reconnection => "a second connection",
+            SessionPart::Ping => "an answer to PINGREQ, which the ordinary session did not get",
+            SessionPart::Delivery => "a message to be delivered, which failed in the ordinary session",
+            SessionPart::Reconnection => "a second connection, which failed in the ordinary session",
+            SessionPart::OtherLogins => "its topics to be open to another login",
         };
         match self.facts.not_working.contains(&part) {
-            true => Err(Stop::needs(format!("{what}, which failed in the ordinary session"))),
+            true => Err(Stop::needs(what)),
             false => Ok(()),
         }
     }

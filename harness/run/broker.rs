@@ -20,7 +20,7 @@ use crate::link::tls::ClientFiles;
 use crate::link::{Acceptor, Dialler, Endpoint};
 use crate::model::{CaseResult, Subject, Verdict};
 use crate::rig::BrokerSpec;
-use crate::scenario::{Case, Facts, Limits};
+use crate::scenario::{Case, Facts, Limits, SessionPart};
 use crate::spec::Role;
 use crate::wire::{Value, Version};
 
@@ -203,6 +203,9 @@ impl BrokerSubject {
                     cases.extend(ordinary_session_case(version));
                 }
             }
+            facts
+                .not_working
+                .extend((is_built_in && lesson.shuts_out_others).then_some(SessionPart::OtherLogins));
             self.lessons.insert(version, (lesson, facts.into()));
         }
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::learn_sizes::Survey;
 use super::learn_trial::{Setback, Trial, Trials, is_refused};
-use crate::exec::BrokerAccess;
+use crate::exec::{BrokerAccess, Login};
 use crate::model::{CaseResult, Finding, Judge, Symptom, Verdict};
 use crate::scenario::{Case, Facts, Limits, SessionPart, Suite};
 use crate::wire::Version;
@@ -22,13 +22,15 @@ pub struct Lesson {
     pub limits: Limits,
     /// Each with what was seen.
     pub troubles: Vec<(SessionPart, String)>,
+    /// It lets in a client with another login, or none, and gives it no topics.
+    pub shuts_out_others: bool,
     doubts: Vec<String>,
 }
 
 /// `facts` are what its CONNACK and the rig say.
 pub async fn learn(access: &BrokerAccess, version: Version, facts: &Facts, patience: Duration) -> Lesson {
     let topic = format!("{}h{:011x}/a", facts.limits.prefix(), fastrand::u64(..1 << 44));
-    let trials = Trials { access, version, topic, patience };
+    let trials = Trials { access, version, login: access.login.as_ref(), topic, patience };
     let mut survey = Survey::new(&trials);
     let troubles = ordinary_session(&trials, facts).await;
     let fails = |wanted| troubles.iter().any(|(part, _)| *part == wanted);
@@ -50,7 +52,8 @@ pub async fn learn(access: &BrokerAccess, version: Version, facts: &Facts, patie
             facts.broker.member("maximum_packet_size").as_int().and_then(|size| size.try_into().ok());
         let _ = survey.messages(&facts.limits, announced).await;
     }
-    Lesson { limits: survey.limits, troubles, doubts: survey.doubts }
+    let shuts_out_others = !fails(SessionPart::Delivery) && shuts_out_others(&trials, facts).await;
+    Lesson { limits: survey.limits, troubles, shuts_out_others, doubts: survey.doubts }
 }
 
 /// A garbled answer is no trouble here: the monitor names it in whichever case it comes.
@@ -88,6 +91,19 @@ async fn ordinary_session(trials: &Trials<'_>, facts: &Facts) -> Vec<(SessionPar
     troubles
 }
 
+async fn shuts_out_others(trials: &Trials<'_>, facts: &Facts) -> bool {
+    let made_up = Login::made_up();
+    let others =
+        [(facts.has("any_login"), Some(&made_up)), (facts.has("anonymous") && trials.login.is_some(), None)];
+    for (_, login) in others.into_iter().filter(|(is_let_in, _)| *is_let_in) {
+        let other = Trials { login, patience: trials.patience / 2, topic: trials.topic.clone(), ..*trials };
+        if matches!(other.echo(0).await, Err(Setback::Refused(_) | Setback::Silence)) {
+            return true;
+        }
+    }
+    false
+}
+
 /// Those that it turns down outright, twice. One that it accepts and then gets wrong is for the cases to judge.
 async fn missing_features(trials: &Trials<'_>, facts: &Facts) -> Vec<String> {
     let mut lacks = Vec::new();
@@ -122,7 +138,8 @@ async fn turns_down(trials: &Trials<'_>, feature: &str) -> bool {
 
 impl Lesson {
     pub fn in_words(&self) -> Vec<String> {
-        let limits = self.limits.in_words();
+        let mut limits = self.limits.in_words();
+        limits.extend(self.shuts_out_others.then(|| "no topics for other logins".to_owned()));
         let limits = (!limits.is_empty()).then(|| format!("learned: {}", limits.join("; ")));
         let troubles = self.troubles.iter().map(|(_, seen)| seen.clone());
         troubles.chain(limits).chain(self.doubts.iter().cloned()).collect()
@@ -130,7 +147,9 @@ impl Lesson {
 
     /// Makes the trouble the finding of the ordinary session's case, in place of the step that met it.
     pub fn explain(&self, result: &mut CaseResult) {
-        if self.troubles.is_empty() || result.verdict == Verdict::Error {
+        // No case is skipped for a refused reconnection, so this one may clear the broker of it.
+        let is_cleared = |part| part == SessionPart::Reconnection && result.verdict == Verdict::Pass;
+        if self.troubles.iter().all(|(part, _)| is_cleared(*part)) || result.verdict == Verdict::Error {
             return;
         }
         let met = result.findings.iter().find(|finding| finding.verdict >= Verdict::Inconclusive);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::{Instant, timeout, timeout_at};
 
-use crate::exec::{BrokerAccess, ControlClient};
+use crate::exec::{BrokerAccess, ControlClient, Login};
 use crate::scenario::Draft;
 use crate::wire::{Body, Kind, Packet, Value, Version, reason};
 
@@ -47,6 +47,7 @@ pub fn is_refused<T>(trial: &Trial<T>) -> bool {
 pub struct Trials<'a> {
     pub access: &'a BrokerAccess,
     pub version: Version,
+    pub login: Option<&'a Login>,
     /// Shaped like a case's own.
     pub topic: String,
     pub patience: Duration,
@@ -82,7 +83,7 @@ impl Trials<'_> {
     }
 
     async fn connected(&self) -> Trial<ControlClient> {
-        match self.access.greet(self.version, Draft::plain(Kind::Connect)).await {
+        match self.access.connect_as(self.version, Draft::plain(Kind::Connect), self.login).await {
             Ok((client, connack)) if connack.code == Some(0) => Ok(client),
             _ => Err(Setback::Fault("it took no further connection".into())),
         }

@@ -30,6 +30,8 @@ pub enum SessionPart {
     Ping,
     Delivery,
     Reconnection,
+    /// Delivery for a client that is let in without the rig's login. The ordinary session does not need it.
+    OtherLogins,
 }
 
 impl Facts {

@@ -9,7 +9,7 @@ use super::expect::{acknowledge, observed, take_ack};
 use crate::exec::connections::{Received, acknowledgement};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Observed, StepResult, Stop};
-use crate::scenario::{Draft, Matcher, Outgoing, Pattern};
+use crate::scenario::{Draft, Matcher, Outgoing, Pattern, SessionPart};
 use crate::wire::{Body, Kind, Packet, Value};
 
 /// A reader that stalls is waited for no longer.
@@ -79,6 +79,10 @@ fn keep_to_habits(run: &CaseRunner, packet: &Packet) -> StepResult<()> {
         return Ok(());
     }
     run.limits.allow_use(packet)?;
+    let usual = run.route()?.access.login.as_ref().and_then(|login| login.user.as_deref()).map(str::as_bytes);
+    if packet.connect().is_some_and(|connect| connect.will.is_some() && connect.user.as_deref() != usual) {
+        run.limits.require_working(SessionPart::OtherLogins)?;
+    }
     if options.should == Some(true) { Ok(()) } else { run.limits.allow_size(packet) }
 }
 

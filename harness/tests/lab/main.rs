@@ -8,6 +8,7 @@ mod bare_metal;
 mod bench;
 mod browser;
 mod captures;
+mod configured_brokers;
 mod console;
 mod cortex_m;
 mod formats;

@@ -3,7 +3,7 @@
 use rstest::rstest;
 use tempfile::TempDir;
 
-use crate::program::run;
+use crate::program::{free_ports, run};
 use crate::wiring::{broker_process, file};
 
 const SCENARIO: &str = "\
@@ -61,8 +61,12 @@ fn a_device_keeps_to_them_too() {
     assert!(run.report().to_string().contains(&hex::encode("site/7/h")), "{run}");
 }
 
-#[test]
-fn a_filter_for_a_prefix_is_refused() {
-    let run = run(&["--topic-prefix", "tenant/#"]);
-    assert!(run.status == 2 && run.output.contains("write `tenant/`"), "{run}");
+#[rstest]
+#[case("--topic-prefix=tenant/#", "write `tenant/`")]
+#[case("--lacks=retain,QoS-2", "did you mean `qos2`?")]
+#[case("--max-payload=0", "cannot be 0")]
+fn a_limit_that_cannot_be_meant_is_refused(#[case] option: &str, #[case] says: &str) {
+    let [port] = free_ports();
+    let run = run(&["--broker", &format!("mqtt://127.0.0.1:{port}"), "--case", "broker/tour", option]);
+    assert!(run.status == 2 && run.output.contains(says), "{run}");
 }

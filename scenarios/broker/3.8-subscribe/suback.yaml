@@ -69,6 +69,8 @@ subject: broker
 matrix: { count: [124, 125, 126, 256] }
 let: { entry: { join: [{ hex: 00 0e }, $ns/a, { hex: "00" }] } }
 steps:
+  - skip: Its filters are spelt out in bytes, with no room for a topic prefix.
+    when: $(ns != ns.name)
   - cam: connect
   - cam: { send: { subscribe: { filter: $ns/a, trailing: { text: $entry, times: $(count - 1) } } } }
   - cam: { expect: { any_of: [suback, close] } }
