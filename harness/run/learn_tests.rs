@@ -160,6 +160,23 @@ async fn a_broker_without_limits_has_none_learned() {
     assert_eq!((&*learned, with_verdict(&results, |verdict| verdict != Verdict::Pass)), ("", Vec::new()));
 }
 
+#[rstest]
+#[case("no way", Verdict::Skipped)]
+#[case("noway", Verdict::Inconclusive)]
+#[tokio::test(start_paused = true)]
+async fn only_a_filter_with_an_odd_character_may_be_turned_down(
+    #[case] filter: &str,
+    #[case] verdict: Verdict,
+) {
+    let steps = format!("[a: connect, a: {{ subscribe: {filter} }}]");
+    let text = format!(
+        "{{ title: t, subject: broker, mqtt: 3.1.1, reference: {{ deny: ['no'] }}, steps: {steps} }}"
+    );
+    let case = Suite::from_text("t", &text).unwrap().cases.remove(0);
+    let broker = BrokerSubject::in_memory().await.unwrap();
+    assert_eq!(broker.play(&case, Conditions::live(Timing::default()), None, None).await.verdict, verdict);
+}
+
 #[tokio::test]
 async fn a_version_that_is_lost_is_named() {
     let is_five = |packet: &Packet| packet.connect().is_some_and(|connect| connect.level == 5);

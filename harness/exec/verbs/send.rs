@@ -160,7 +160,7 @@ pub async fn see_through(
     let ack = take_ack(run, id, usual.kind, packet.id).await?;
     let held = match answer {
         Some(answer) => ack.hold_to(&Pattern::new(usual.kind, &answer, run.case.version)?),
-        None => hold_to_success(&ack, &usual),
+        None => excuse_odd_filter(packet, &ack.packet).and_then(|()| hold_to_success(&ack, &usual)),
     };
     if ack.packet.kind == Kind::Pubrec && ack.packet.code.unwrap_or(0) < 0x80 {
         acknowledge(run, id, &ack);
@@ -168,6 +168,20 @@ pub async fn see_through(
         return held.and(completed).map(|_| Some(ack));
     }
     held.map(|()| Some(ack))
+}
+
+/// A broker may turn any subscription down, and some keep characters such as a space or a dot for themselves.
+fn excuse_odd_filter(sent: &Packet, ack: &Packet) -> StepResult<()> {
+    let (Body::Subscribe(subscriptions), Body::Codes(codes)) = (&sent.body, &ack.body) else { return Ok(()) };
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/+#$_-".contains(byte);
+    let mut refused =
+        subscriptions.iter().zip(codes).filter(|(_, code)| matches!(code, 0x80 | 0x83 | 0x87 | 0x8f));
+    match refused.find_map(|(one, _)| one.filter.iter().find(|byte| byte.is_ascii() && !is_plain(byte))) {
+        Some(&byte) => {
+            Err(Stop::Skip(format!("the broker turns down a filter with {:?} in it", char::from(byte))))
+        }
+        None => Ok(()),
+    }
 }
 
 fn hold_to_success(ack: &Received, usual: &Packet) -> StepResult<()> {
