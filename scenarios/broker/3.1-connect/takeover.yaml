@@ -71,8 +71,10 @@ steps:
   - panel: { publish: { topic: $ns/a, payload: pending, qos: $qos } }
   - old: { expect: publish }
   - new: { connect: { client_id: $(ns)cam, clean: false } }
-  - new: { receive: { payload: pending } }
+    answer: { session_present: true }
     checks: { 3.1.1: MQTT-3.1.2-4, 5: MQTT-3.1.2-5 }
+  - new: { receive: { payload: pending } }
+    checks: MQTT-4.4.0-1
 ---
 name: late-end
 title: The end of the older connection does not touch the new one

@@ -144,4 +144,4 @@ steps:
   - panel: reset
   - panel: { connect: { clean: false } }
   - panel: { receive: { payload: begun } }
-    checks: MQTT-3.10.4-3
+    checks: MQTT-4.4.0-1
