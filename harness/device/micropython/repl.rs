@@ -32,7 +32,7 @@ pub struct Repl<'r, 'd> {
 }
 
 /// What the board printed, or the traceback of what it raised.
-pub type Outcome = Result<String, String>;
+pub type Evaluation = Result<String, String>;
 
 impl<'r, 'd> Repl<'r, 'd> {
     /// Stops whatever runs, the agent included. It never soft-resets, which would take the network down.
@@ -103,7 +103,7 @@ impl<'r, 'd> Repl<'r, 'd> {
         }
     }
 
-    pub async fn run(&mut self, code: &str) -> Result<Outcome, RigError> {
+    pub async fn run(&mut self, code: &str) -> Result<Evaluation, RigError> {
         if !self.paste(code.as_bytes()).await? {
             self.start(code).await?;
         }

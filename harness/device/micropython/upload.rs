@@ -20,7 +20,7 @@ const MOMENT: Duration = Duration::from_millis(250);
 const RAISED: u8 = 9;
 
 /// The digit that the code returned (0 for None), or the traceback of what it raised.
-pub type Outcome = Result<u8, String>;
+pub type Delivery = Result<u8, String>;
 
 /// A board on which hil_receiver.py waits for pieces.
 pub struct Upload<'r, 'd> {
@@ -76,12 +76,12 @@ impl<'r, 'd> Upload<'r, 'd> {
     }
 
     /// Runs statements among the receiver's globals.
-    pub async fn run(&mut self, code: &str) -> Result<Outcome, Trouble> {
+    pub async fn run(&mut self, code: &str) -> Result<Delivery, Trouble> {
         self.apply(code, "exec(drain(),globals())", Duration::ZERO).await
     }
 
     /// Sends the source, then evaluates a short `action`, in which `drain()` gives it. That may take `longer`.
-    pub async fn apply(&mut self, source: &str, action: &str, longer: Duration) -> Result<Outcome, Trouble> {
+    pub async fn apply(&mut self, source: &str, action: &str, longer: Duration) -> Result<Delivery, Trouble> {
         let mut rest = source.as_bytes();
         while !rest.is_empty() {
             let mut room = self.repl.capacity.saturating_sub(self.command(b"+").len() + 9);
@@ -107,7 +107,7 @@ impl<'r, 'd> Upload<'r, 'd> {
     }
 
     /// None if the board is known not to have taken it, several times running.
-    async fn piece(&mut self, piece: &[u8], longer: Duration) -> Result<Option<Outcome>, Trouble> {
+    async fn piece(&mut self, piece: &[u8], longer: Duration) -> Result<Option<Delivery>, Trouble> {
         let (command, receipt) = (self.command(piece), format!("<{}=", check(piece, self.step)));
         let mut may_have_taken = false;
         for attempt in 1..=TRIES {

@@ -154,3 +154,43 @@ fn on_the_winc_a_poll_that_does_not_work_is_one_finding() {
     );
     assert!(run.report()["subjects"].to_string().contains("calls wait_msg"), "{run}");
 }
+
+#[rstest]
+#[case::too_little_heap(format!("--heap, 48, --frozen, {}", path(DROP_IN)), "memory")]
+#[case::only_cbc(format!("--cbc-only, --frozen, {}", path(DROP_IN)), "CBC")]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_handshake_that_cannot_be_had_is_skipped_with_its_reason(#[case] options: String, #[case] reason: &str) {
+    let folder = qemu(&options, "ethernet: true", &[("boot.py", "")]);
+    let run = run(&folder, &["--case", "device/tls/handshake/works", "--case", "*flaw=expired"]);
+    assert_eq!((run.status, run.cases("skipped").len()), (2, 2), "{run}");
+    let cases = run.report()["cases"].clone();
+    assert!(
+        cases.as_array().unwrap().iter().all(|case| case["reason"].to_string().contains(reason)),
+        "{cases}"
+    );
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_message_beyond_memory_is_judged() {
+    let folder =
+        qemu(&format!("--heap, 48, --frozen, {}", path(DROP_IN)), "ethernet: true", &[("boot.py", "")]);
+    let run = run(&folder, &["--statement", "MQTT-4.8.0-2"]);
+    assert_eq!(run.cases("pass").len(), 2, "{run}");
+    assert!(run.report()["cases"].to_string().contains("overflow"), "{run}");
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_reset_that_goes_unnoticed_warns_where_it_is_checked_and_stops_no_other_case() {
+    let folder =
+        qemu("--heap, 328", &format!("ethernet: true, file: {}", path(SELECTING)), &[("boot.py", "")]);
+    let (checked, set_up) =
+        ("device/link/lost/idle@3.1.1,how=reset", "device/tls/certificates@3.1.1,flaw=expired");
+    let run = run(&folder, &["--case", checked, "--case", set_up]);
+    assert_eq!(
+        (run.cases("warn"), run.cases("pass")),
+        ([checked.into()].into(), [set_up.into()].into()),
+        "{run}"
+    );
+}
