@@ -1,9 +1,44 @@
 //! Mosquitto as people configure it: what it turns down is skipped, and nothing new is held against it.
 
+use std::collections::BTreeSet;
+use std::fs;
+
+use tempfile::TempDir;
+
 use crate::support::{Mosquitto, Run, run};
+
+fn red(run: &Run) -> BTreeSet<String> {
+    ["fail", "inconclusive", "error"].into_iter().flat_map(|verdict| run.cases(verdict)).collect()
+}
 
 fn learned(run: &Run) -> String {
     run.report()["subjects"][0]["learned"].to_string()
+}
+
+fn with_acl(folder: &TempDir) -> Mosquitto {
+    let acl = folder.path().join("acl");
+    fs::write(&acl, "topic readwrite tenant/#\n").unwrap();
+    Mosquitto::start_with(&format!("acl_file {}\n", acl.display()))
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn an_acl_is_one_finding_for_each_version_and_a_prefix_cures_it() {
+    let folder = TempDir::new().unwrap();
+    let (open, guarded) = (Mosquitto::start(), with_acl(&folder));
+    let blind = run(&["--broker", &guarded.url, "--tag", "tour,retained"]);
+    assert_eq!(
+        Vec::from_iter(red(&blind)),
+        ["broker/ordinary-session@3.1.1", "broker/ordinary-session@5"],
+        "{blind}"
+    );
+    assert!(blind.status == 1 && blind.output.contains("--topic-prefix"), "{blind}");
+
+    let (usual, told) =
+        (run(&["--broker", &open.url]), run(&["--broker", &guarded.url, "--topic-prefix", "tenant"]));
+    assert_eq!(red(&told).difference(&red(&usual)).collect::<Vec<_>>(), [""; 0], "{told}");
+    assert!(told.cases("pass").len() * 10 > usual.cases("pass").len() * 9, "{told}");
+    assert!(learned(&told).contains("topics under tenant/"), "{told}");
 }
 
 #[test]
