@@ -48,6 +48,8 @@ struct Death {
     running: Vec<(Attempts, CaseResult)>,
     /// The one case was run by itself on purpose.
     by_itself: bool,
+    /// Cases that have ended since were running too.
+    has_company: bool,
 }
 
 impl BrokerScheduler {
@@ -107,10 +109,10 @@ impl BrokerScheduler {
             } else {
                 return;
             };
-            let Err(Death { mut running, by_itself }) = outcome else { continue };
+            let Err(Death { mut running, by_itself, has_company }) = outcome else { continue };
             deaths += 1;
             let revived = self.revive().await;
-            if running.len() == 1 && (by_itself || revived.is_err()) {
+            if running.len() == 1 && (by_itself || revived.is_err() && !has_company) {
                 self.control.finish(convicted(running.remove(0).1));
             }
             match revived {
@@ -174,7 +176,11 @@ impl BrokerScheduler {
             };
             let finished = std::iter::once(first).chain(std::iter::from_fn(|| running.try_join_next()));
             let mut finished = finished.map(joined).collect_vec();
-            if !self.sentinel.is_alive().await {
+            let lives = match running.is_empty() {
+                true => self.sentinel.is_whole().await,
+                false => self.sentinel.is_alive().await,
+            };
+            if !lives {
                 finished.extend(std::mem::take(&mut running).join_all().await);
                 overloaded = has_company && self.sentinel.was_only_slow().await;
                 if !overloaded {
@@ -182,7 +188,7 @@ impl BrokerScheduler {
                         finished.into_iter().partition(|(_, result)| result.timeline.is_empty());
                     self.batches
                         .push(skipped.into_iter().map(|(attempts, _)| attempts).chain(queue).collect());
-                    return Err(Death { running, by_itself });
+                    return Err(Death { running, by_itself, has_company });
                 }
                 self.crowd.thin();
                 self.note_thinning("stopped answering for a while");
@@ -228,11 +234,11 @@ impl BrokerScheduler {
                 }
                 break Ok(());
             }
-            if !self.sentinel.is_alive().await {
+            if !self.sentinel.is_whole().await {
                 let by_itself = wave.reruns.len() == 1;
                 let running =
                     wave.reruns.into_iter().map(|it| (self.suspects.remove(it.suspect).0, it.result));
-                break Err(Death { running: running.collect(), by_itself });
+                break Err(Death { running: running.collect(), by_itself, has_company: !by_itself });
             }
             for (ruling, suspect, second) in self.rulings(wave, was_wary) {
                 let settle: fn(CaseResult, CaseResult) -> CaseResult = match ruling {

@@ -2,9 +2,14 @@
 
 use std::io::ErrorKind;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::broker::BrokerSubject;
 use crate::exec::ControlClient;
+
+/// A broker may still be clearing up after the crowd.
+const KNOCKS: usize = 3;
+const BETWEEN_KNOCKS: Duration = Duration::from_millis(300);
 
 pub struct Sentinel {
     subject: Arc<BrokerSubject>,
@@ -39,6 +44,23 @@ impl Sentinel {
         }
         self.client = self.subject.access.connect(self.subject.versions[0]).await.ok();
         self.client.is_some()
+    }
+
+    /// For a broker that has no crowd on it. One that serves its old clients and takes no new one is as good as dead.
+    pub async fn is_whole(&mut self) -> bool {
+        if !self.is_alive().await {
+            return false;
+        }
+        for _ in 0..KNOCKS {
+            if let Some(client) = self.client.take() {
+                client.leave().await;
+            }
+            if self.is_alive().await {
+                return true;
+            }
+            tokio::time::sleep(BETWEEN_KNOCKS).await;
+        }
+        false
     }
 
     /// After `is_alive` said no: the same connection is served again, which no restarted broker would do.

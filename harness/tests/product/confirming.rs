@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::thread;
 
 use mqtt_hil::wire::{Framer, Kind};
@@ -60,7 +60,7 @@ fn scenarios(cases: usize) -> TempDir {
     let start =
         "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n";
     let receive = "  - cam: { receive: { topic: $ns/a } }\n    checks:";
-    let publish = "  - wait: 50ms\n  - cam: { publish: { topic: $ns/a } }\n";
+    let publish = "  - wait: 50ms\n  - cam: { publish: { topic: $ns/a, payload: case-$n } }\n";
     file(
         &folder,
         "good.yaml",
@@ -122,6 +122,29 @@ fn an_overloaded_broker_is_given_fewer_cases_at_once() {
 }
 
 #[test]
+fn a_broker_that_stops_accepting_clients_is_dead_and_fails_no_statement() {
+    let stuck = AtomicBool::new(false);
+    let (_broker, url) = tampered_broker(move |frame, _| {
+        let is_stuck = stuck.fetch_or(frame.ends_with(b"case-20"), Ordering::SeqCst);
+        (!is_stuck || !is(Kind::Connack, frame)).then(|| frame.to_vec())
+    });
+    let run = judge(&scenarios(400), &url, &["--case", "good*"]);
+    assert_eq!((run.status, run.cases("fail").len()), (3, 0), "{run}");
+    assert!(run.output.contains("did not come back"), "{run}");
+}
+
+#[test]
+fn fail_fast_stops_for_a_confirmed_failure_only() {
+    let once = AtomicBool::new(true);
+    let (_broker, url) = tampered_broker(move |frame, _| {
+        let is_unlucky = frame.ends_with(b"case-20") && once.swap(false, Ordering::SeqCst);
+        (!is_unlucky).then(|| frame.to_vec())
+    });
+    let run = judge(&scenarios(100), &url, &["--case", "good*", "--fail-fast"]);
+    assert_eq!((run.status, run.cases("pass").len(), run.cases("warn").len()), (0, 99, 1), "{run}");
+}
+
+#[test]
 fn a_failure_that_the_time_limit_leaves_unconfirmed_is_inconclusive() {
     let ((_broker, port), folder) = (broker_process(&[]), TempDir::new().unwrap());
     let start = "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n";
@@ -156,4 +179,20 @@ fn another_cases_message_is_named_once_and_meets_no_expectation(#[case] stray: &
     let shown = &case["timeline"][finding["evidence"]["event"].as_u64().unwrap() as usize];
     assert_eq!(shown["hex"], hex::encode(stray));
     assert!(run.cases("pass").len() >= 9 && run.output.contains("strayed into 14 cases"), "{run}");
+}
+
+#[test]
+fn a_stray_message_in_another_case_is_no_worse_than_the_baseline() {
+    let first = AtomicBool::new(true);
+    let (_broker, url) = tampered_broker(move |frame, _| {
+        let strays = frame.ends_with(if first.load(Ordering::SeqCst) { b"case-1" } else { b"case-2" });
+        first.fetch_and(!frame.ends_with(b"case-2"), Ordering::SeqCst);
+        Some([if strays { STRAY } else { &[] }, frame].concat())
+    });
+    let (folder, options) = (scenarios(2), ["--case", "good*", "--jobs", "1"]);
+    let old = judge(&folder, &url, &options);
+    let new =
+        judge(&folder, &url, &[&options[..], &["--baseline", old.out.path().to_str().unwrap()]].concat());
+    assert_eq!((old.status, new.status, new.cases("fail").len()), (1, 0, 1), "{old}\n{new}");
+    assert_ne!(old.cases("fail"), new.cases("fail"));
 }
