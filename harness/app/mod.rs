@@ -24,6 +24,7 @@ pub mod snapshots;
 #[cfg(test)]
 mod tests;
 mod traffic_recorder;
+pub mod variants;
 pub mod waive;
 pub mod watch;
 

@@ -61,7 +61,7 @@ impl Options {
     }
 }
 
-fn any_matches(patterns: &[String], name: &str) -> bool {
+pub(super) fn any_matches(patterns: &[String], name: &str) -> bool {
     patterns.is_empty() || patterns.iter().any(|pattern| WildMatch::new(pattern).matches(name))
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use include_dir::{Dir, include_dir};
 use itertools::Itertools;
@@ -32,10 +33,40 @@ pub struct Defect {
     pub role: Role,
     pub version: Version,
     pub fails: Vec<Rule>,
-    pub(super) tolerates: Vec<Rule>,
-    pub(super) websocket: Option<Quirks>,
-    pub(super) memory: Vec<Variable>,
-    pub(super) rules: Vec<DefectRule>,
+    pub(super) alteration: Arc<Alteration>,
+}
+
+/// What a defect or a variant does on the link.
+#[derive(Debug)]
+pub(super) struct Alteration {
+    pub role: Role,
+    pub version: Version,
+    pub tolerates: Vec<Rule>,
+    pub websocket: Option<Quirks>,
+    pub memory: Vec<Variable>,
+    pub rules: Vec<DefectRule>,
+    /// Its rules pass over a packet that would come out mended if it were changed.
+    pub spares_malformed: bool,
+}
+
+impl Alteration {
+    pub fn read(keys: &Keys, role: Role, version: Version) -> Result<Self, InputError> {
+        let memory = memory(keys, version)?;
+        let rules = keys.find("rules").map_or(&[][..], Node::items).iter();
+        Ok(Self {
+            role,
+            version,
+            tolerates: keys.cited("tolerates", version, role)?,
+            websocket: keys.find("websocket").map(quirks).transpose()?,
+            rules: rules.map(|rule| DefectRule::parse(rule, role, version, &memory)).try_collect()?,
+            memory,
+            spares_malformed: false,
+        })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rules.is_empty() && self.tolerates.is_empty() && self.websocket.is_none()
+    }
 }
 
 #[derive(Debug)]
@@ -55,46 +86,83 @@ pub(super) enum Reach {
 
 /// With no paths, the built-in defects.
 pub fn load(paths: &[PathBuf]) -> Result<Vec<Defect>, InputError> {
-    let mut defects = Vec::new();
-    if paths.is_empty() {
-        for file in embedded_files(&BUILT_IN) {
-            let name = format!("scenarios/defects/{}", file.path().display());
-            defects.extend(parse(&name, file.contents_utf8().unwrap_or_default())?);
-        }
-    }
-    for root in paths {
-        for (path, _) in files_under(root)? {
-            defects.extend(parse(&path.display().to_string(), &read_text(&path)?)?);
-        }
-    }
-    let mut seen = HashMap::new();
-    for defect in &defects {
-        if let Some(other) = seen.insert((&defect.name, defect.role, defect.version), &defect.at) {
-            let message = format!("the defect at {other} is also called `{}`", defect.name);
-            return Err(InputError::new(message).located(&defect.at));
-        }
-    }
+    let defects = read_all(paths, &BUILT_IN, "defect", parse)?;
+    refuse_namesakes("defect", defects.iter().map(|it| ((&*it.name, it.role, it.version), &it.at)))?;
     Ok(defects)
 }
 
 pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Defect>, InputError> {
-    let mut defects = Vec::new();
+    let in_each_version = |entry: &Entry, role| {
+        let each = versions(entry, "defect", &KEYS)?.into_iter();
+        let defects: Vec<_> =
+            each.filter_map(|version| defect(entry, role, version).transpose()).try_collect()?;
+        if defects.is_empty() { Err(InputError::new("the defect `fails` nothing")) } else { Ok(defects) }
+    };
+    entries_of(file, text, "defect", in_each_version)
+}
+
+/// All that is in the files under `paths` or, with none, in `built_in`. `what` is `defect` or `variant`.
+pub(super) fn read_all<T>(
+    paths: &[PathBuf],
+    built_in: &'static Dir,
+    what: &str,
+    parse: fn(&str, &str) -> Result<Vec<T>, InputError>,
+) -> Result<Vec<T>, InputError> {
+    let mut all = Vec::new();
+    if paths.is_empty() {
+        for file in embedded_files(built_in) {
+            let name = format!("scenarios/{what}s/{}", file.path().display());
+            all.extend(parse(&name, file.contents_utf8().unwrap_or_default())?);
+        }
+    }
+    for root in paths {
+        for (path, _) in files_under(root)? {
+            all.extend(parse(&path.display().to_string(), &read_text(&path)?)?);
+        }
+    }
+    Ok(all)
+}
+
+pub(super) fn refuse_namesakes<'a>(
+    what: &str,
+    all: impl Iterator<Item = ((&'a str, Role, Version), &'a Location)>,
+) -> Result<(), InputError> {
+    let mut seen = HashMap::new();
+    for (key, at) in all {
+        if let Some(other) = seen.insert(key, at) {
+            return Err(
+                InputError::new(format!("the {what} at {other} is also called `{}`", key.0)).located(at)
+            );
+        }
+    }
+    Ok(())
+}
+
+/// What `read` makes of each named entry of a file.
+pub(super) fn entries_of<T>(
+    file: &str,
+    text: &str,
+    what: &str,
+    read: impl Fn(&Entry, Role) -> Result<Vec<T>, InputError>,
+) -> Result<Vec<T>, InputError> {
+    let (mut all, list) = (Vec::new(), format!("{what}s"));
     for document in yaml::parse(&file.into(), text)? {
-        let keys = Keys::of(&document, "defect file", &["subject", "defects"])?;
-        let require = |key| keys.find(key).ok_or_else(|| document.error(format!("the file has no `{key}`")));
+        let keys = Keys::of(&document, &format!("{what} file"), &["subject", &list])?;
+        let require =
+            |key: &str| keys.find(key).ok_or_else(|| document.error(format!("the file has no `{key}`")));
         let subject = require("subject")?;
         let name = subject.text("`subject`")?;
         let role = [Role::Broker, Role::Device]
             .into_iter()
             .find(|role| role.to_string() == name)
             .ok_or_else(|| InputError::unknown("subject", name, ["broker", "device"]).located(&subject.at))?;
-        for entry in require("defects")?.entries("`defects`")? {
-            defects.extend(in_each_version(entry, role).map_err(|error| error.located(&entry.at))?);
+        for entry in require(&list)?.entries(&format!("`{list}`"))? {
+            all.extend(read(entry, role).map_err(|error| error.located(&entry.at))?);
         }
     }
-    match defects.is_empty() {
-        true => Err(InputError::new("the file holds no defect").at(file, 0)),
-        false => Ok(defects),
+    match all.is_empty() {
+        true => Err(InputError::new(format!("the file holds no {what}")).at(file, 0)),
+        false => Ok(all),
     }
 }
 
@@ -128,23 +196,19 @@ impl<'a> Keys<'a> {
     }
 }
 
-fn in_each_version(entry: &Entry, role: Role) -> Result<Vec<Defect>, InputError> {
+/// Those that a well-named entry is for.
+pub(super) fn versions(entry: &Entry, what: &str, keys: &[&str]) -> Result<Vec<Version>, InputError> {
     if entry.key.is_empty()
         || !entry.key.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter))
     {
-        return Err(InputError::new("a defect's name has only letters, digits, `-`, `_` and `.`"));
+        return Err(InputError::new(format!("a {what}'s name has only letters, digits, `-`, `_` and `.`")));
     }
     let version = |node: &Node| node.text("`mqtt`")?.parse().map_err(|why: String| node.error(why));
-    let versions: Vec<Version> = match Keys::of(&entry.value, "defect", &KEYS)?.find("mqtt") {
+    let versions: Vec<Version> = match Keys::of(&entry.value, what, keys)?.find("mqtt") {
         Some(node) => node.items().iter().map(version).try_collect()?,
         None => Version::ALL.to_vec(),
     };
-    let each = versions.into_iter().unique().filter_map(|version| defect(entry, role, version).transpose());
-    let defects: Vec<_> = each.try_collect()?;
-    match defects.is_empty() {
-        true => Err(InputError::new("the defect `fails` nothing")),
-        false => Ok(defects),
-    }
+    Ok(versions.into_iter().unique().collect())
 }
 
 /// None if it fails nothing in this version.
@@ -153,32 +217,19 @@ fn defect(entry: &Entry, role: Role, version: Version) -> Result<Option<Defect>,
     let keys = Keys::of(&node, "defect", &KEYS)?;
     let tolerates = keys.cited("tolerates", version, role)?;
     let declared = Keys(entry.value.entries("a defect")?).find("fails").is_some();
-    let fails = if declared { keys.cited("fails", version, role)? } else { tolerates.clone() };
+    let fails = if declared { keys.cited("fails", version, role)? } else { tolerates };
     if fails.is_empty() {
         return Ok(None);
     } else if fails.len() > MAX_FAILS {
         return Err(InputError::new(format!("a defect fails at most {MAX_FAILS} rules")).help("split it up"));
     }
-    let memory = memory(&keys, version)?;
-    let rules = keys.find("rules").map_or(&[][..], Node::items).iter();
-    let rules: Vec<_> = rules.map(|rule| DefectRule::parse(rule, role, version, &memory)).try_collect()?;
-    let websocket = keys.find("websocket").map(quirks).transpose()?;
-    if rules.is_empty() && tolerates.is_empty() && websocket.is_none() {
+    let alteration = Arc::new(Alteration::read(&keys, role, version)?);
+    if alteration.is_empty() {
         return Err(InputError::new(format!(
             "the defect has no `rules` for MQTT {version}, and `tolerates` nothing"
         )));
     }
-    Ok(Some(Defect {
-        name: entry.key.clone(),
-        at: entry.at.clone(),
-        role,
-        version,
-        fails,
-        tolerates,
-        websocket,
-        memory,
-        rules,
-    }))
+    Ok(Some(Defect { name: entry.key.clone(), at: entry.at.clone(), role, version, fails, alteration }))
 }
 
 fn quirks(node: &Node) -> Result<Quirks, InputError> {
@@ -208,7 +259,7 @@ fn memory(keys: &Keys, version: Version) -> Result<Vec<Variable>, InputError> {
 }
 
 /// The node with each map by version replaced by its entry for `version`. None if it has none.
-fn under(node: &Node, version: Version) -> Option<Node> {
+pub(super) fn under(node: &Node, version: Version) -> Option<Node> {
     if let Some(choices) = by_version(node) {
         return under(choices.iter().find(|(of, _)| *of == version)?.1, version);
     }

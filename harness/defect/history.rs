@@ -21,6 +21,7 @@ pub struct Seen {
     connection: usize,
     pub from: Side,
     at: u64,
+    flawed: bool,
 }
 
 struct Link {
@@ -66,8 +67,9 @@ impl History {
 
     /// Reads a frame. A first CONNECT settles at once whose connection this is; the rest waits for `record`.
     pub fn arrive(&mut self, connection: usize, from: Side, frame: &Bytes, at: u64) -> Arc<Seen> {
-        let packet = wire::decode(frame, self.version(connection)).packet;
-        let seen = Arc::new(Seen { packet, frame: frame.clone(), connection, from, at });
+        let wire::Decoded { packet, flaw, .. } = wire::decode(frame, self.version(connection));
+        let seen =
+            Arc::new(Seen { packet, frame: frame.clone(), connection, from, at, flawed: flaw.is_some() });
         if let Some(connect) = seen.packet.connect() {
             let previous = self
                 .links
@@ -218,6 +220,11 @@ impl Link {
 }
 
 impl Seen {
+    /// Its fields say all that its bytes do.
+    pub fn is_well_formed(&self) -> bool {
+        !self.flawed && self.packet.encode() == self.frame
+    }
+
     fn value(&self) -> Value {
         let more = [
             ("size", self.frame.len().into()),

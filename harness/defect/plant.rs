@@ -1,14 +1,15 @@
-//! A defect at work in one case: the filter that applies its rules to what passes through the relay.
+//! A defect or a variant at work in one case: the filter that applies its rules to what passes through the relay.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
+use tokio::time::Instant;
 
-use super::file::{Defect, Reach};
+use super::file::{Alteration, Reach};
 use super::history::{History, Seen};
-use super::rule::{Change, DefectRule, Effects, Occasion, Target, changed};
+use super::rule::{Change, DefectRule, Effects, Occasion, Shape, Target, changed};
 use crate::error::InputError;
 use crate::link::relay::{Action, Effect, Event, Filter};
 use crate::link::websocket::Quirks;
@@ -17,6 +18,9 @@ use crate::scenario::Scope;
 use crate::spec::Rule;
 use crate::spec::monitor::{Monitor, Violation};
 use crate::wire::{Kind, Packet, Side, Value, Version};
+
+/// Between the pieces of a packet that is split.
+const GAP: Duration = Duration::from_millis(2);
 
 /// What a planted defect tells of itself after its case.
 #[derive(Default)]
@@ -28,7 +32,7 @@ pub struct Trace {
 }
 
 pub struct Plant {
-    defect: Arc<Defect>,
+    alteration: Arc<Alteration>,
     trace: Arc<Trace>,
     started: Instant,
     history: History,
@@ -46,6 +50,7 @@ struct Passage {
     /// What goes on in its place.
     onward: Vec<Effect>,
     delay: Duration,
+    shape: Shape,
     /// What the rules add.
     extras: Vec<Action>,
 }
@@ -56,18 +61,18 @@ impl Filter for Plant {
     }
 
     fn websocket(&self) -> Quirks {
-        if self.defect.websocket.is_some() {
+        if self.alteration.websocket.is_some() {
             self.trace.acted.get_or_init(|| ());
         }
-        self.defect.websocket.unwrap_or_default()
+        self.alteration.websocket.unwrap_or_default()
     }
 }
 
 impl Plant {
-    pub fn new(defect: Arc<Defect>) -> Self {
+    pub fn new(alteration: Arc<Alteration>) -> Self {
         Self {
-            history: History::new(defect.role.side(), defect.version),
-            defect,
+            history: History::new(alteration.role.side(), alteration.version),
+            alteration,
             trace: Arc::default(),
             started: Instant::now(),
             monitors: HashMap::new(),
@@ -106,11 +111,17 @@ impl Plant {
             }
             Event::Closed { by, how } => (*by, vec![Effect::Close(*how)]),
         };
-        let mut passage =
-            Passage { connection, from, onward: original.clone(), delay: Duration::ZERO, extras: Vec::new() };
+        let mut passage = Passage {
+            connection,
+            from,
+            onward: original.clone(),
+            delay: Duration::ZERO,
+            shape: Shape::default(),
+            extras: Vec::new(),
+        };
         let broken = self.broken(connection, &event);
-        let tolerated =
-            from != self.defect.role.side() && broken.iter().any(|rule| self.defect.tolerates.contains(rule));
+        let tolerated = from != self.alteration.role.side()
+            && broken.iter().any(|rule| self.alteration.tolerates.contains(rule));
         match &event {
             Event::Open => {
                 self.history.open(connection);
@@ -121,7 +132,9 @@ impl Plant {
                 if tolerated {
                     passage.onward = self.stand_in(connection, &seen).into_iter().map(Effect::Send).collect();
                 }
-                self.apply_rules(&mut passage, Occasion::Packet(&seen.packet), Some(&seen), &broken, now);
+                if !self.alteration.spares_malformed || seen.is_well_formed() {
+                    self.apply_rules(&mut passage, Occasion::Packet(&seen.packet), Some(&seen), &broken, now);
+                }
                 self.history.record(seen);
             }
             Event::Garbage { .. } if tolerated => passage.onward.clear(),
@@ -131,7 +144,16 @@ impl Plant {
             Event::Garbage { .. } | Event::Closed { .. } => {}
         }
 
-        let Passage { onward, delay, extras, .. } = passage;
+        let Passage { onward, delay, shape, mut extras, .. } = passage;
+        let onward = shaped(onward, &shape);
+        if let Some(period) = shape.gather {
+            extras.push(Action {
+                connection,
+                after: delay + period,
+                to: from.other(),
+                what: Effect::Release,
+            });
+        }
         if onward != original || !delay.is_zero() || !extras.is_empty() {
             self.trace.acted.get_or_init(|| ());
         }
@@ -147,9 +169,9 @@ impl Plant {
     /// The rules of the standard that this event breaks, if the defect cares.
     fn broken(&mut self, connection: usize, event: &Event) -> Vec<Rule> {
         let mut broken = Vec::new();
-        let defect = &self.defect;
-        if !defect.tolerates.is_empty() || defect.rules.iter().any(|rule| !rule.breaks.is_empty()) {
-            let monitor = self.monitors.entry(connection).or_insert_with(|| Monitor::new(defect.version));
+        let alteration = &self.alteration;
+        if !alteration.tolerates.is_empty() || alteration.rules.iter().any(|rule| !rule.breaks.is_empty()) {
+            let monitor = self.monitors.entry(connection).or_insert_with(|| Monitor::new(alteration.version));
             let sink = &mut |violation: Violation| broken.extend(violation.rules);
             match event {
                 Event::Packet { from, frame } => monitor.packet(*from, frame, sink),
@@ -175,9 +197,9 @@ impl Plant {
         broken: &[Rule],
         now: u64,
     ) {
-        let (defect, connection) = (self.defect.clone(), passage.connection);
+        let (alteration, connection) = (self.alteration.clone(), passage.connection);
         let mut scope = None;
-        for (index, rule) in defect.rules.iter().enumerate() {
+        for (index, rule) in alteration.rules.iter().enumerate() {
             if !rule.may_match(passage.from, occasion)
                 || self.spent.contains(&(index, connection))
                 || !(rule.breaks.is_empty() || rule.breaks.iter().any(|rule| broken.contains(rule)))
@@ -185,7 +207,7 @@ impl Plant {
                 continue;
             }
             let scope = scope.get_or_insert_with(|| self.history.scope(connection, seen, now));
-            for (index, variable) in defect.memory.iter().enumerate() {
+            for (index, variable) in alteration.memory.iter().enumerate() {
                 scope.set(&variable.name, self.variable(index, connection).clone());
             }
             match self.apply(rule, passage, occasion, scope) {
@@ -209,9 +231,10 @@ impl Plant {
         let extras = self.extras(&effects, passage.connection)?;
         passage.onward = altered(&passage.onward, &effects, scope.version)?;
         passage.delay += effects.delay;
+        passage.shape.merge(effects.shape);
         passage.extras.extend(extras);
         for (change, name, value) in effects.changes {
-            let index = self.defect.memory.iter().position(|variable| variable.name == name);
+            let index = self.alteration.memory.iter().position(|variable| variable.name == name);
             let index = index
                 .ok_or_else(|| InputError::new(format!("the memory has no `{}`", name.escape_debug())))?;
             let held = self.variable(index, passage.connection);
@@ -232,7 +255,7 @@ impl Plant {
             Target::Others => self.history.established().filter(|&other| other != this).collect(),
             Target::All => self.history.established().collect(),
         };
-        let subject = self.defect.role.side();
+        let subject = self.alteration.role.side();
         let mut extras = Vec::new();
         for connection in connections {
             for (to, packets) in [(subject.other(), &effects.send), (subject, &effects.feed)] {
@@ -246,7 +269,7 @@ impl Plant {
     }
 
     fn variable(&mut self, index: usize, connection: usize) -> &mut Value {
-        let variable = &self.defect.memory[index];
+        let variable = &self.alteration.memory[index];
         let owner = match variable.reach {
             Reach::Connection => connection,
             Reach::Client => self.history.client(connection),
@@ -254,6 +277,25 @@ impl Plant {
         };
         self.memory.entry((index, owner)).or_insert_with(|| variable.first.clone())
     }
+}
+
+/// The same bytes, written as the rules ask.
+fn shaped(onward: Vec<Effect>, shape: &Shape) -> Vec<Effect> {
+    let mut writes = Vec::from_iter((!shape.lag.is_zero()).then_some(Effect::Lag(shape.lag)));
+    writes.extend(shape.gather.map(|_| Effect::Gather));
+    for effect in onward {
+        let Effect::Send(frame) = effect else {
+            writes.push(effect);
+            continue;
+        };
+        let mut start = 0;
+        for &cut in shape.cuts.iter().filter(|cut| (1..frame.len()).contains(cut)) {
+            writes.extend([Effect::Send(frame.slice(start..cut)), Effect::Pause(GAP)]);
+            start = cut;
+        }
+        writes.push(Effect::Send(frame.slice(start..)));
+    }
+    writes
 }
 
 /// What is passed on, once a rule has replaced, changed and repeated it.

@@ -153,13 +153,13 @@ impl<'a> Search<'a> {
         let defect = self.defect;
         if screen {
             let control = self.prover.control(candidate).await?;
-            if control.verdict != Verdict::Pass || !Plant::new(defect.clone()).would_act(control) {
+            if control.verdict != Verdict::Pass || !Plant::new(defect.alteration.clone()).would_act(control) {
                 return Ok(vec![Detection::NeverActed; defect.fails.len()]);
             }
         }
         let mut trace = Arc::default();
         let plant = || {
-            let plant = Plant::new(defect.clone());
+            let plant = Plant::new(defect.alteration.clone());
             trace = plant.trace();
             Some(plant)
         };
@@ -210,7 +210,7 @@ fn needs_declaring(rule: &Rule, version: Version) -> bool {
     rule.statement_id().is_some_and(|id| id != general)
 }
 
-fn first_trouble(result: &CaseResult) -> String {
+pub(super) fn first_trouble(result: &CaseResult) -> String {
     let Some(finding) = result.findings.first() else { return result.reason.clone().unwrap_or_default() };
     let at = finding.source.as_ref().map(|source| format!("{source}: ")).unwrap_or_default();
     let rules = if finding.rules.is_empty() { "set-up".to_owned() } else { finding.rules.iter().join(", ") };

@@ -1,5 +1,6 @@
 //! One rule of a defect: when it acts, and what it then asks for.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,9 +17,9 @@ use crate::spec::{Role, Rule};
 use crate::wire::{self, Packet, Side, Value, Version};
 
 const CONDITIONS: [&str; 5] = ["sends", "receives", "when", "breaks", "once"];
-const ACTIONS: [&str; 14] = [
+const ACTIONS: [&str; 17] = [
     "set", "drop", "replace", "repeat", "delay", "send", "feed", "close", "with", "after", "on", "remember",
-    "add", "remove",
+    "add", "remove", "lag", "split", "gather",
 ];
 const MAX_REPEATS: i64 = 100_000;
 
@@ -67,6 +68,22 @@ pub enum Change {
     Remove,
 }
 
+/// How what is passed on is written, with no byte changed and none overtaken.
+#[derive(Default)]
+pub struct Shape {
+    pub lag: Duration,
+    pub cuts: BTreeSet<usize>,
+    pub gather: Option<Duration>,
+}
+
+impl Shape {
+    pub fn merge(&mut self, other: Self) {
+        self.lag += other.lag;
+        self.cuts.extend(other.cuts);
+        self.gather = self.gather.max(other.gather);
+    }
+}
+
 /// A rule's actions, with their values filled in.
 #[derive(Default)]
 pub struct Effects {
@@ -75,6 +92,7 @@ pub struct Effects {
     pub replace: Option<Value>,
     pub repeat: usize,
     pub delay: Duration,
+    pub shape: Shape,
     pub send: Value,
     pub feed: Value,
     pub close: Option<Closing>,
@@ -186,6 +204,14 @@ impl Effects {
             "send" => self.send = value,
             "feed" => self.feed = value,
             "delay" => self.delay = duration(&value)?,
+            "lag" => self.shape.lag = duration(&value)?,
+            "gather" => self.shape.gather = Some(duration(&value)?),
+            "split" => {
+                let offsets = value.items().iter().filter(|offset| !offset.is_unknown());
+                let cuts =
+                    offsets.map(|offset| usize::try_from(offset.as_int()?).ok()).collect::<Option<_>>();
+                self.shape.cuts = cuts.ok_or_else(|| wrong("offsets into the packet"))?;
+            }
             "after" => self.after = duration(&value)?,
             "close" => self.close = Some(closing(&value)?),
             "repeat" => {

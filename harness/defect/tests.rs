@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use rstest::rstest;
 
 use super::file::parse;
@@ -14,7 +12,7 @@ use crate::wire::{Side, Version, decode};
 /// 5.0, and gives what crosses the link for the last of them.
 fn last_crossing(defect: &str, traffic: &[&str]) -> Vec<String> {
     let text = format!("subject: broker\ndefects:\n  it: {{ mqtt: 5, fails: section 1, {defect} }}");
-    let mut plant = Plant::new(Arc::new(parse("test", &text).unwrap().remove(0)));
+    let mut plant = Plant::new(parse("test", &text).unwrap().remove(0).alteration);
     let mut out = Vec::new();
     for line in traffic {
         let (connection, from) =
@@ -35,6 +33,7 @@ fn last_crossing(defect: &str, traffic: &[&str]) -> Vec<String> {
         let what = match &action.what {
             Effect::Send(frame) => decode(frame, Version::V5).packet.to_string().replace('"', ""),
             Effect::Close(how) => format!("{how:?}"),
+            other => format!("{other:?}"),
         };
         let late = if action.after.is_zero() { String::new() } else { format!(" after {:?}", action.after) };
         format!("{} {} {what}{late}", action.connection, if action.to == Side::Server { ">" } else { "<" })
@@ -51,6 +50,8 @@ const CONNECT: &str = "0 > connect: { client_id: cam, will: { topic: status, pay
 #[case::set_and_repeat("{ sends: puback, set: { id: $(packet.id + 1) }, repeat: 1 }", &["0 < puback"], &["0 < PUBACK id=2"; 2])]
 #[case::replace("{ sends: puback, replace: [pingresp, $packet] }", &["0 < puback"], &["0 < PINGRESP", "0 < PUBACK id=1"])]
 #[case::delay("{ sends: puback, once: true, delay: 1s }", &["0 < puback"], &["0 < PUBACK id=1 after 1s"])]
+#[case::lag("{ sends: puback, lag: 1s }", &["0 < puback"], &["0 < Lag(1s)", "0 < PUBACK id=1"])]
+#[case::gather("{ sends: puback, gather: 1s }", &["0 < puback"], &["0 < Gather", "0 < PUBACK id=1", "0 < Release after 1s"])]
 #[case::once("{ sends: puback, once: true, delay: 1s }", &["0 < puback"; 2], &["0 < PUBACK id=1"])]
 #[case::feed_before_close("{ receives: reset, feed: disconnect }", &["0 > reset"], &["0 > DISCONNECT", "0 > Reset"])]
 #[case::another_close("{ receives: reset, feed: disconnect }", &["0 > fin"], &["0 > Fin"])]
@@ -124,6 +125,10 @@ fn a_mistake_is_reported_with_its_line(#[case] rule: &str, #[case] message: &str
 #[test]
 fn the_examples_of_the_manual_load() {
     let blocks = include_str!("../../docs/defects.md").split("```yaml").skip(1);
-    let defects = blocks.map(|block| parse("docs", block.split("```").next().unwrap()).unwrap().len());
-    assert!(defects.sum::<usize>() > 10);
+    let (variants, defects): (Vec<_>, Vec<_>) =
+        blocks.map(|block| block.split("```").next().unwrap()).partition(|text| text.contains("variants:"));
+    assert!(defects.iter().map(|text| parse("docs", text).unwrap().len()).sum::<usize>() > 10);
+    assert!(
+        variants.iter().map(|text| super::variant::parse("docs", text).unwrap().len()).sum::<usize>() > 2
+    );
 }

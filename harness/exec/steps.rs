@@ -1,5 +1,7 @@
 //! Runs steps in order, holds each to its timers, and credits or charges the rules that it checks.
 
+use itertools::Itertools;
+
 use super::connections::wrong_field;
 use super::runner::CaseRunner;
 use super::stop::{Deviation, Observed, StepResult, Stop};
@@ -77,10 +79,33 @@ fn text(value: &Value) -> String {
     String::from_utf8_lossy(&value.as_bytes().unwrap_or_default()).into_owned()
 }
 
+/// A step in which the subject shows nothing earns no rule. Stored files have such steps, so this only warns.
+fn disown_idle_options(run: &mut CaseRunner, gives_evidence: bool, is_answered: bool) {
+    let options = &mut run.step.options;
+    let unearned = if gives_evidence { Vec::new() } else { std::mem::take(&mut options.checks) };
+    let (expected, seen) = if !unearned.is_empty() {
+        let advice = "nothing in this step can fail; put `checks` on the step that expects the outcome";
+        (format!("evidence for {}", unearned.iter().join(", ")), advice)
+    } else if options.answer.is_some() && !is_answered {
+        ("an acknowledgement to hold to `answer`".to_owned(), "nothing acknowledges this step")
+    } else {
+        return;
+    };
+    run.record.ledger.find(
+        Verdict::Warn,
+        Vec::new(),
+        Deviation::new(Symptom::NothingToCheck, expected, seen),
+    );
+}
+
 async fn perform(run: &mut CaseRunner<'_>, body: &StepBody) -> StepResult {
+    if !matches!(body, StepBody::Act { .. } | StepBody::Assert(_)) {
+        disown_idle_options(run, false, false);
+    }
     match body {
         StepBody::Act { actor, part, what } => {
             let action = Action::evaluate(*part, what, &mut run.scope)?;
+            disown_idle_options(run, action.gives_evidence(), action.is_answered());
             run.step.options.imply(&action, run.case.version, run.case.scenario.subject);
             return verbs::act(run, actor, *part, action).await;
         }

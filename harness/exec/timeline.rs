@@ -55,6 +55,10 @@ impl Timeline {
         self.add_now(Happening::Action { text: text.into() })
     }
 
+    pub fn events(&self) -> &[Event] {
+        &self.events
+    }
+
     pub fn latest_event(&self) -> usize {
         self.events.len().saturating_sub(1)
     }

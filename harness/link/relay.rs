@@ -1,4 +1,4 @@
-//! A relay between clients and a broker, in which a filter decides what crosses. Planted defects and `watch` run in it.
+//! A relay between clients and a broker, in which a filter decides what crosses. Defects, variants and `watch` run in it.
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
@@ -8,14 +8,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::net::{TcpListener, TcpStream};
+use futures_util::future::BoxFuture;
+use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::connection::{Arrival, Link, Signal};
 use super::dialler::Dialler;
-use super::endpoint::Acceptor;
+use super::endpoint::{Acceptor, Endpoint, Transport};
+use super::memory::{self, MemoryListener};
 use super::socket::bind;
 use super::websocket::Quirks;
 use crate::model::Closing;
@@ -55,6 +57,13 @@ pub struct Action {
 pub enum Effect {
     Send(Bytes),
     Close(Closing),
+    /// What follows is written no sooner than this from now, and in order.
+    Lag(Duration),
+    /// A gap between two writes.
+    Pause(Duration),
+    /// What follows is kept until `Release` or a close, and then goes out in one write.
+    Gather,
+    Release,
 }
 
 pub trait Filter: Send {
@@ -80,7 +89,7 @@ pub fn forward(connection: usize, event: Event) -> Option<Action> {
 /// It stops when dropped.
 pub struct Relay {
     address: SocketAddr,
-    websocket_address: SocketAddr,
+    diallers: [Arc<dyn Dialler>; 2],
     _task: AbortOnDropHandle<()>,
 }
 
@@ -93,6 +102,27 @@ impl Relay {
     ) -> io::Result<Self> {
         let listeners = [bind(listen)?, bind((Ipv4Addr::LOCALHOST, 0).into())?];
         let (address, websocket_address) = (listeners[0].local_addr()?, listeners[1].local_addr()?);
+        let diallers: [Arc<dyn Dialler>; 2] =
+            [Arc::new(Endpoint::tcp(address)), Arc::new(Endpoint::websocket(websocket_address))];
+        let _task = Self::spawn(listeners.map(Entrance::Socket), upstream, filter);
+        Ok(Self { address, diallers, _task })
+    }
+
+    /// With no socket, and so with no address, for a runtime whose clock is paused.
+    pub fn in_memory(upstream: impl Dialler + 'static, filter: Box<dyn Filter>) -> Self {
+        let [(plain, plain_callers), (websocket, websocket_callers)] = [false, true].map(memory::pair);
+        Self {
+            address: (Ipv4Addr::UNSPECIFIED, 0).into(),
+            diallers: [Arc::new(plain), Arc::new(websocket)],
+            _task: Self::spawn([plain_callers, websocket_callers].map(Entrance::Memory), upstream, filter),
+        }
+    }
+
+    fn spawn(
+        entrances: [Entrance; 2],
+        upstream: impl Dialler + 'static,
+        filter: Box<dyn Filter>,
+    ) -> AbortOnDropHandle<()> {
         let (sender, arrivals) = mpsc::channel(64);
         let state = State {
             upstream: Arc::new(upstream),
@@ -104,19 +134,37 @@ impl Relay {
             held: HashMap::new(),
             queued: 0,
         };
-        Ok(Self {
-            address,
-            websocket_address,
-            _task: AbortOnDropHandle::new(tokio::spawn(state.run(listeners, arrivals))),
-        })
+        AbortOnDropHandle::new(tokio::spawn(state.run(entrances, arrivals)))
     }
 
     pub fn address(&self) -> SocketAddr {
         self.address
     }
 
-    pub fn websocket_address(&self) -> SocketAddr {
-        self.websocket_address
+    /// The ways in: plain, and by WebSocket.
+    pub fn diallers(&self) -> [Arc<dyn Dialler>; 2] {
+        self.diallers.clone()
+    }
+}
+
+enum Entrance {
+    Socket(TcpListener),
+    Memory(MemoryListener),
+}
+
+type Opening = BoxFuture<'static, io::Result<Transport>>;
+
+enum Caller {
+    Socket(tokio::net::TcpStream),
+    Memory(Opening),
+}
+
+impl Entrance {
+    async fn next_caller(&mut self) -> Option<Caller> {
+        Some(match self {
+            Self::Socket(listener) => Caller::Socket(listener.accept().await.ok()?.0),
+            Self::Memory(listener) => Caller::Memory(Box::pin(listener.accept().await?)),
+        })
     }
 }
 
@@ -127,6 +175,19 @@ struct End {
     /// Bytes written since the last flush that was asked for, and whether that one is still under way.
     unflushed: usize,
     flushing: bool,
+    gathered: Option<Vec<u8>>,
+}
+
+impl End {
+    fn new(link: Link) -> Self {
+        Self { link, finished: [false; 2], unflushed: 0, flushing: false, gathered: None }
+    }
+
+    fn release(&mut self) {
+        if let Some(bytes) = self.gathered.take() {
+            self.link.write(bytes.into());
+        }
+    }
 }
 
 struct State {
@@ -142,34 +203,36 @@ struct State {
 }
 
 impl State {
-    async fn run(mut self, [plain, websocket]: [TcpListener; 2], mut arrivals: mpsc::Receiver<Arrival>) {
+    async fn run(mut self, [mut plain, mut websocket]: [Entrance; 2], mut arrivals: mpsc::Receiver<Arrival>) {
         loop {
             let due = self.later.peek().map(|Reverse((due, _))| *due);
             tokio::select! {
-                Ok((tcp, _)) = plain.accept() => self.open(tcp, Acceptor::default()),
-                Ok((tcp, _)) = websocket.accept() => {
-                    self.open(tcp, Acceptor { websocket: Some(self.filter.websocket()), ..Acceptor::default() });
+                biased;
+                Some(caller) = plain.next_caller() => self.open(caller, Acceptor::default()),
+                Some(caller) = websocket.next_caller() => {
+                    self.open(caller, Acceptor { websocket: Some(self.filter.websocket()), ..Acceptor::default() });
                 }
-                Some(arrival) = arrivals.recv() => self.arrive(arrival),
                 () = tokio::time::sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
                     if let Some(action) = self.later.pop().and_then(|Reverse((_, key))| self.held.remove(&key)) {
                         self.act(action);
                     }
                 }
+                Some(arrival) = arrivals.recv() => self.arrive(arrival),
             }
         }
     }
 
-    fn open(&mut self, tcp: TcpStream, acceptor: Acceptor) {
+    fn open(&mut self, caller: Caller, acceptor: Acceptor) {
         let (connection, upstream) = (self.opened, self.upstream.clone());
         self.opened += 1;
-        let client = Link::spawn(2 * connection, acceptor.accept(tcp), self.sender.clone());
+        let opening: Opening = match caller {
+            Caller::Socket(tcp) => Box::pin(acceptor.accept(tcp)),
+            Caller::Memory(opening) => opening,
+        };
+        let client = Link::spawn(2 * connection, opening, self.sender.clone());
         let server =
             Link::spawn(2 * connection + 1, async move { upstream.dial().await }, self.sender.clone());
-        self.pairs.insert(
-            connection,
-            [client, server].map(|link| End { link, finished: [false; 2], unflushed: 0, flushing: false }),
-        );
+        self.pairs.insert(connection, [client, server].map(End::new));
         self.filter(connection, Event::Open);
     }
 
@@ -214,6 +277,13 @@ impl State {
         let Some(pair) = self.pairs.get_mut(&action.connection) else { return };
         let end = &mut pair[action.to as usize];
         match action.what {
+            Effect::Lag(period) => end.link.hold_until(Instant::now() + period),
+            Effect::Pause(period) => end.link.pause(period),
+            Effect::Gather => end.gathered = Some(end.gathered.take().unwrap_or_default()),
+            Effect::Release => end.release(),
+            Effect::Send(bytes) if let Some(gathered) = &mut end.gathered => {
+                gathered.extend_from_slice(&bytes)
+            }
             Effect::Send(bytes) => {
                 end.unflushed += bytes.len();
                 end.link.write(bytes);
@@ -224,6 +294,7 @@ impl State {
                 }
             }
             Effect::Close(how) => {
+                end.release();
                 end.link.close(how);
                 end.finished = [end.finished[0] || how == Closing::Reset, true];
                 self.forget_if_finished(action.connection);

@@ -25,11 +25,7 @@ async fn frames_and_the_manner_of_closing_cross_a_relay(
     let listener = bind((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
     let upstream = Endpoint::tcp(listener.local_addr().unwrap());
     let relay = Relay::start((Ipv4Addr::LOCALHOST, 0).into(), upstream, Box::new(Transparent)).unwrap();
-    let endpoint = if websocket {
-        Endpoint::websocket(relay.websocket_address())
-    } else {
-        Endpoint::tcp(relay.address())
-    };
+    let endpoint = relay.diallers()[usize::from(websocket)].clone();
     let client = Link::spawn(0, async move { endpoint.dial().await }, mpsc::channel(8).0);
     let (sender, mut arrivals) = mpsc::channel(8);
     let _server = Link::spawn(1, Acceptor::default().accept(listener.accept().await.unwrap().0), sender);

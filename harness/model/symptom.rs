@@ -62,6 +62,7 @@ symptoms! {
     PacketField { packet: Kind, path: String } = "packet-field", "{packet} with another {path}";
     BadPacketAccepted = "bad-packet-accepted", "bad packet accepted";
     BadPacketAcknowledged = "bad-packet-acknowledged", "bad packet acknowledged";
+    UnrelatedClose = "unrelated-close", "closed for another reason";
     Oversized = "oversized", "oversized packet";
     Flood = "flood", "flood";
     TextFrame = "text-frame", "WebSocket text frame";
@@ -102,6 +103,7 @@ symptoms! {
     UnusableValues = "unusable-values", "the step cannot use its values";
     NoTimeOrigin = "no-time-origin", "no time to count from";
     AlreadyGranted = "already-granted", "already granted";
+    NothingToCheck = "nothing-to-check", "the step has nothing to check";
     NotReached = "not-reached", "not reached";
     InSetUp { part: SetUp, symptom: Box<Symptom> } = "set-up", "{part}: {symptom}";
 

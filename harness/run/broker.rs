@@ -43,7 +43,7 @@ pub struct BrokerSubject {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Medium {
+pub enum Medium {
     Loopback,
     Memory,
 }
@@ -97,7 +97,7 @@ impl BrokerSubject {
         Self::reference_with(Options::default(), Medium::Memory).await
     }
 
-    async fn reference_with(options: Options, medium: Medium) -> Result<Self, RigError> {
+    pub async fn reference_with(options: Options, medium: Medium) -> Result<Self, RigError> {
         let cannot = |error| RigError::new(format!("cannot start the reference broker: {error}"));
         let login = options
             .users
@@ -263,13 +263,8 @@ impl BrokerSubject {
         let attempt = async {
             let own = self.own_broker_for(case).await?;
             let subject = own.as_ref().unwrap_or(self);
-            let relay =
-                filter.map(|filter| Relay::start(ANY_LOOPBACK_PORT, subject.access.dialler.clone(), filter));
-            let relay =
-                relay.transpose().map_err(|error| RigError::new(format!("cannot start a relay: {error}")))?;
-            let detour = relay.as_ref().map(|relay| {
-                [Endpoint::tcp(relay.address()), Endpoint::websocket(relay.websocket_address())].map(shared)
-            });
+            let relay = filter.map(|filter| subject.relay(filter)).transpose()?;
+            let detour = relay.as_ref().map(Relay::diallers);
             let (facts, broker) =
                 (subject.facts_for(case), Some(BrokerRoute { access: &subject.access, detour }));
             let context = CaseContext { subject: &self.name, facts, conditions, broker, device: None, turn };
@@ -284,6 +279,15 @@ impl BrokerSubject {
         attempt
             .await
             .unwrap_or_else(|error: RigError| unplayed(case, &self.name, Verdict::Error, error.to_string()))
+    }
+
+    fn relay(&self, filter: Box<dyn Filter>) -> Result<Relay, RigError> {
+        let upstream = self.access.dialler.clone();
+        match self.reference {
+            Some((_, Medium::Memory)) => Ok(Relay::in_memory(upstream, filter)),
+            _ => Relay::start(ANY_LOOPBACK_PORT, upstream, filter)
+                .map_err(|error| RigError::new(format!("cannot start a relay: {error}"))),
+        }
     }
 
     async fn own_broker_for(&self, case: &Case) -> Result<Option<Self>, RigError> {

@@ -28,7 +28,7 @@ use std::sync::OnceLock;
 use tokio_util::sync::CancellationToken;
 
 pub use self::board_scheduler::BoardScheduler;
-pub use self::broker::{BrokerSubject, Target, reference_options};
+pub use self::broker::{BrokerSubject, Medium, Target, reference_options};
 pub use self::broker_scheduler::BrokerScheduler;
 pub use self::checkup::{Checkup, Trial};
 pub use self::device_network::DeviceNetwork;

@@ -135,6 +135,29 @@ impl Action {
         }
     }
 
+    /// Whether an acknowledgement comes of it, which `answer` can describe.
+    pub fn is_answered(&self) -> bool {
+        match self {
+            Self::Exchange(draft) if draft.kind == Kind::Publish => {
+                let number = |name: &str| draft.fields.get(name).and_then(Value::as_int);
+                number("flags")
+                    .map(|flags| flags >> 1 & 3)
+                    .or(number("qos"))
+                    .is_some_and(|qos| matches!(qos, 1 | 2))
+            }
+            other => matches!(other, Self::Exchange(_) | Self::Connect(_)),
+        }
+    }
+
+    /// Whether the subject shows anything in it. Narrower than `can_fail`, by which stored files are accepted.
+    pub fn gives_evidence(&self) -> bool {
+        match self {
+            Self::Exchange(_) => self.is_answered(),
+            Self::Collect(..) => false,
+            other => other.can_fail(),
+        }
+    }
+
     /// Whether its outcome depends on the subject, so that it can check a rule.
     pub(super) fn can_fail(&self) -> bool {
         match self {

@@ -18,7 +18,7 @@ static BUILT_IN: [(&str, Dir); 2] = [
 ];
 
 /// Beside the scenarios in a folder named `scenarios`, and not scenarios themselves.
-const OTHER_FOLDERS: [&str; 2] = ["catalogue", "defects"];
+const OTHER_FOLDERS: [&str; 3] = ["catalogue", "defects", "variants"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Suite {

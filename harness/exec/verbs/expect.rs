@@ -2,7 +2,7 @@
 
 use super::device_expect::await_excuse;
 use super::send::transmit;
-use super::{Actor, as_broker, connected, marker, period};
+use super::{Actor, as_broker, connected, earned_close, marker, period};
 use crate::exec::connections::{Closure, Received, acknowledgement, wrong_field};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
@@ -295,7 +295,10 @@ async fn any_of(
             }
             observed(run, &received)
         }
-        (_, Some(Closure { how, at, event })) if may_close => {
+        (_, Some(closure @ Closure { how, at, event })) if may_close => {
+            if !run.step.options.checks.is_empty() {
+                earned_close::after_any_violation(run, id, closure).await?;
+            }
             Observed::new(run.connections[id].close_value(how), at, event)
         }
         (None, _) if quiet.is_some() => Observed::untimed(Value::map([("type", Value::text("silence"))])),

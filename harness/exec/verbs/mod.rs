@@ -5,6 +5,7 @@ mod as_client;
 mod command;
 mod device_control;
 mod device_expect;
+mod earned_close;
 mod expect;
 mod fault;
 mod liveness;

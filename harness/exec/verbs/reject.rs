@@ -6,14 +6,14 @@ use super::as_client::{disconnect, greet, new_connection, ping, unused_connectio
 use super::expect::absence;
 use super::liveness::{SignOfLife, show_working};
 use super::send::{build, see_through, transmit_for_step};
-use super::{Actor, connected};
+use super::{Actor, connected, earned_close};
 use crate::exec::connections::Closure;
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
 use crate::model::{Awaited, SetUp, Symptom};
 use crate::scenario::action::{Part, Rejection};
 use crate::scenario::{Draft, Outgoing};
-use crate::wire::{Kind, Value};
+use crate::wire::{self, Kind, Value};
 
 /// A subject gets this long to close before it is asked whether it is still there.
 const PAUSE: Duration = Duration::from_millis(250);
@@ -39,6 +39,9 @@ pub async fn reject(run: &mut CaseRunner<'_>, name: &str, part: Part, rejection:
     }
     let was_accepted = run.connections[id].is_accepted();
     run.step.count_from(run.clock.now());
+    // Bytes that make several frames may begin with a valid one, which is rightly acknowledged.
+    let is_one_frame =
+        wire::header(&bad).ok().flatten().is_some_and(|header| header.frame_size() == bad.len());
     let event = transmit_for_step(run, id, bad);
     let (deadline, mut answers, mut awaited) = (run.step.deadline(), 0, None::<SignOfLife>);
     let carried_on = loop {
@@ -54,8 +57,16 @@ pub async fn reject(run: &mut CaseRunner<'_>, name: &str, part: Part, rejection:
             _ if connection.is_accepted() != was_accepted => {
                 break "it sent a CONNACK that accepts".to_owned();
             }
-            (_, Some(Closure { how, at, event })) => {
-                return Ok(Observed::new(connection.close_value(how), at, event));
+            (_, Some(closure @ Closure { how, at, event: closed })) => {
+                let observed = Observed::new(connection.close_value(how), at, closed);
+                if let Some(bad) = event.filter(|_| rejection.is_violation && is_one_frame) {
+                    earned_close::refuse_acknowledgement(run, id, closure, bad)?;
+                }
+                let sent = run.step.origin();
+                let in_doubt = answers > 0
+                    || event.is_some() && earned_close::is_late(run, at.saturating_duration_since(sent));
+                earned_close::rule_out_other_causes(run, id, closure, in_doubt).await?;
+                return Ok(observed);
             }
             (Some(()), _) => (answers, awaited) = (answers + 1, None),
             (None, _) if answers == ANSWERS => break "it carried on, and answered later packets".to_owned(),

@@ -18,4 +18,5 @@ mod release;
 mod reports;
 mod running;
 mod unattended;
+mod variants;
 mod wiring;

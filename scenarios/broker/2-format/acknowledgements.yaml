@@ -35,6 +35,8 @@ steps:
   - cam: connect
   - when: $(ack.name == 'pubrel')
     steps:
+      - skip: The broker takes only one QoS 2 message at a time.
+        when: $(level == 5 and broker.receive_maximum == 1)
       - cam: { send: { publish: { topic: $ns/a, qos: 2 } } }
       - cam: { expect: pubrec }
         as: first

@@ -62,6 +62,8 @@ steps:
   # Two exchanges reach the point where the acknowledgement is due. The first gets a valid one.
   - when: $(place.name == 'pubrel')
     steps:
+      - skip: The broker takes only one QoS 2 message at a time.
+        when: $(level == 5 and broker.receive_maximum == 1)
       - cam: connect
       - cam: { send: [{ publish: { id: 1, topic: $ns/a, qos: 2 } }, { publish: { id: 2, topic: $ns/a, qos: 2 } }] }
       - cam: { expect: { all_of: [pubrec, pubrec] } }

@@ -43,6 +43,26 @@ steps:
   - cam: connect
     checks: $rule
 ---
+# Apart from `contained`, which ends where a broker leaves the connection open.
+name: not-delivered
+title: A PUBLISH with $error.name is not delivered, whatever becomes of its connection
+subject: broker
+matrix:
+  error:
+    qos-3: { publish: { topic: $ns/a, payload: bad, qos: 3 } }
+    id-0: { publish: { topic: $ns/a, payload: bad, qos: 1, id: 0 } }
+    ill-formed-topic: { publish: { topic: { join: [$ns/, { hex: c0 80 }] }, payload: bad } }
+steps:
+  - panel: connect
+  - panel: { subscribe: "$ns/#" }
+  - cam: connect
+  - cam: { publish: { topic: $ns/a, payload: good } }
+  - panel: { receive: { payload: good } }
+  - cam: { send: { publish: $error.publish } }
+  - cam: { expect: { any_of: [close, { silence: 300ms }] } }
+  - panel: { receive: nothing }
+    checks: { 3.1.1: section 4.8, 5: section 4.13.1 }
+---
 name: nothing-after
 title: What follows a malformed packet in the same write is not served
 subject: broker

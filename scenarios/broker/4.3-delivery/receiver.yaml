@@ -100,6 +100,31 @@ steps:
   - cam: { connect: $session }
   - cam: { send: { publish: { topic: $ns/motion, payload: "1", qos: 2, id: 7 } } }
   - cam: { expect: { pubrec: { id: 7 } } }
+  - when: $where.reconnects
+    steps:
+      - cam: reset
+      - cam: { connect: $session }
+  - cam: { send: { publish: { topic: $ns/motion, payload: "1", qos: 2, id: 7, dup: true } } }
+  - cam: { expect: { pubrec: { id: 7 } } }
+    checks: { 3.1.1: MQTT-4.3.3-2, 5: MQTT-4.3.3-10 }
+  - cam: { send: { pubrel: { id: 7 } } }
+  - cam: { expect: { pubcomp: { id: 7 } } }
+  - panel: { receive: { payload: "1" } }
+  - panel: { receive: { nothing: { from: cam, topic: $ns/motion, qos: 2 } } }
+    checks: { 3.1.1: MQTT-4.3.3-2, 5: MQTT-4.3.3-10 }
+---
+name: qos2-repeated-twice
+title: A QoS 2 PUBLISH that is repeated a second time $where.name still gets PUBREC, and is delivered once
+subject: broker
+needs: qos2
+matrix: { where: { at-once: { 3.1.1: { reconnects: false } }, after-a-reconnect: { reconnects: true } } }
+let: { session: { clean: false, properties: { session_expiry: 60 } } }
+steps:
+  - panel: connect
+  - panel: { subscribe: { filter: $ns/motion, qos: 2 } }
+  - cam: { connect: $session }
+  - cam: { send: { publish: { topic: $ns/motion, payload: "1", qos: 2, id: 7 } } }
+  - cam: { expect: { pubrec: { id: 7 } } }
   - for: { repeat: 1..2 }
     steps:
       - when: $where.reconnects
@@ -152,7 +177,7 @@ steps:
 ---
 # The client never saw the PUBCOMP, so the broker no longer knows the id.
 name: pubrel-again
-title: A PUBREL that comes again after a reconnect gets its PUBCOMP again, and nothing is delivered twice
+title: A PUBREL that comes again after a reconnect gets its PUBCOMP again
 subject: broker
 let: { session: { clean: false, properties: { session_expiry: 60 } } }
 steps:
@@ -166,7 +191,22 @@ steps:
   - cam: { send: { pubrel: { id: 7 } } }
   - cam: { expect: { pubcomp: { id: 7 } } }
     checks: { 3.1.1: MQTT-4.3.3-2, 5: MQTT-4.3.3-11 }
-  - panel: { receive: { nothing: { from: cam, topic: $ns/motion, qos: 2 } } }
+---
+name: pubrel-again-delivers-nothing
+title: A PUBREL that comes again after a reconnect does not deliver the message a second time
+subject: broker
+let: { session: { clean: false, properties: { session_expiry: 60 } } }
+steps:
+  - panel: connect
+  - panel: { subscribe: { filter: $ns/motion, qos: 2 } }
+  - cam: { connect: $session }
+  - cam: { publish: { topic: $ns/motion, payload: "1", qos: 2, id: 7 } }
+  - panel: { receive: { payload: "1" } }
+  - cam: reset
+  - cam: { connect: $session }
+  - cam: { send: { pubrel: { id: 7 } } }
+  - cam: { expect: { any_of: [pubcomp, close, { silence: 500ms }] } }
+  - panel: { receive: nothing }
     checks: section 4.3.3
 ---
 name: qos2-side-by-side

@@ -72,19 +72,19 @@ defects:
     fails: { 3.1.1: MQTT-3.1.4-1 }
     rules:
       - sends: close
-        when: $(connect.connect_flags & 1 and not connack)
+        when: $(connect and not connack)
         send: { connack: { code: 5 } }
 
   will-fields-swapped:
     fails: MQTT-3.1.3-1
     rules:
-      - receives: { connect: { will: { present: true }, password: { present: true } } }
+      - receives: { connect: { will: { present: true } } }
         set: { will: { topic: $packet.will.payload, payload: $packet.will.topic } }
 
-  long-keepalive-refused:
+  valid-connect-refused:
     fails: { 3.1.1: MQTT-3.1.4-4, 5: MQTT-3.1.4-5 }
     rules:
-      - { sends: connack, when: $(connect.keepalive > 255), set: { code: { 3.1.1: 3, 5: 0x80 } }, close: fin }
+      - { sends: { connack: { code: 0 } }, set: { code: { 3.1.1: 3, 5: 0x80 } }, close: fin }
 
   keepalive-ignored:
     fails: { 3.1.1: MQTT-3.1.2-24, 5: [MQTT-3.1.2-22, MQTT-3.2.2-22] }
@@ -96,19 +96,17 @@ defects:
     rules:
       - { receives: { connect: { keepalive: { min: 2 } } }, set: { keepalive: 1 } }
 
-  pings-merged:
+  ping-unanswered:
     fails: MQTT-3.12.4-1
     rules:
-      - { sends: pingresp, when: $(sent.pingresp and now - sent.pingresp.at < 100), drop: true }
+      - { sends: pingresp, drop: true }
 
-  client-id-case-folded:
+  client-ids-confused:
     fails: MQTT-3.1.3-2
-    per_case: { last: null }
+    per_case: { first: null }
     rules:
-      - receives: { connect: { client_id: { matches: "[A-Z]{3}$$" } } }
-        when: $(last.length == packet.client_id.length)
-        set: { client_id: $last }
-      - { receives: connect, remember: { last: $packet.client_id } }
+      - { receives: connect, when: $first, set: { client_id: $first } }
+      - { receives: connect, when: { first: null }, remember: { first: $packet.client_id } }
 
   client-id-of-23-refused:
     fails: MQTT-3.1.3-5
@@ -165,21 +163,23 @@ defects:
       - { receives: connect, when: { previous.open: true }, remember: { displaced: $previous.connection } }
       - { sends: [disconnect, close], when: $(connection == displaced), drop: true }
 
+  # The PUBLISH may reach the relay before the refusal, or after it.
   publish-served-after-refusal:
     fails: { 3.1.1: MQTT-3.1.4-5, 5: MQTT-3.1.4-6 }
     rules:
-      - { receives: publish, when: { connect.level: { min: 6 } }, on: others, send: $packet }
+      - { receives: publish, when: { connack.code: { min: 1 } }, on: others, send: $packet }
+      - { sends: { connack: { code: { min: 1 } } }, when: $received.publish, on: others, send: $received.publish }
 
   client-packet-size-ignored:
     fails: { 5: MQTT-3.1.2-24 }
     rules:
-      - receives: { connect: { properties: { maximum_packet_size: { min: 100 } } } }
+      - receives: { connect: { properties: { maximum_packet_size: { min: 1 } } } }
         set: { properties: { maximum_packet_size: null } }
 
   client-packet-size-off-by-one:
     fails: { 5: MQTT-3.1.2-24 }
     rules:
-      - receives: { connect: { properties: { maximum_packet_size: { min: 100, max: 65535 } } } }
+      - receives: { connect: { properties: { maximum_packet_size: { min: 1, max: 65535 } } } }
         set: { properties: { maximum_packet_size: $(packet.properties.maximum_packet_size + 1) } }
 
   discarded-message-keeps-its-place:

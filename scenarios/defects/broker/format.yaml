@@ -36,6 +36,11 @@ defects:
     rules:
       - { receives: { pingreq: { flags: { min: 1 } } }, set: { flags: 0 } }
 
+  malformed-publish-acknowledged:
+    fails: { 3.1.1: MQTT-4.8.0-1, 5: MQTT-4.13.1-1 }
+    rules:
+      - { receives: { publish: { qos: 3 } }, send: { puback: { id: $packet.id } } }
+
   id-0-accepted:
     tolerates: { 3.1.1: MQTT-2.3.1-1, 5: MQTT-2.2.1-3 }
 

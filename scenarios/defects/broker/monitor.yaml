@@ -40,7 +40,7 @@ defects:
 
   sends-empty-topic:
     fails: MQTT-4.7.3-1
-    rules: [{ sends: { publish: { retain: true } }, set: { topic: "" } }]
+    rules: [{ sends: publish, set: { topic: "" } }]
 
   sends-ill-formed-response-topic:
     fails: { 5: [MQTT-3.3.2-13, MQTT-1.5.4-1] }

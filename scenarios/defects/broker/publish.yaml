@@ -42,10 +42,10 @@ defects:
       - sends: { publish: { properties: { response_topic: { present: true } } } }
         set: { properties: { response_topic: local/$packet.properties.response_topic } }
 
-  correlation-data-ends-at-nul:
+  correlation-data-emptied:
     fails: { 5: MQTT-3.3.2-16 }
     rules:
-      - sends: { publish: { properties: { correlation_data: { matches: '^\x00' } } } }
+      - sends: { publish: { properties: { correlation_data: { present: true } } } }
         set: { properties: { correlation_data: "" } }
 
   only-first-user-property-forwarded:
@@ -62,10 +62,10 @@ defects:
       - { sends: publish, when: $pairs, remove: { pairs: $pairs.0 }, add: { pairs: $pairs.0 } }
       - { sends: publish, when: $pairs, set: { properties: { user: $pairs } } }
 
-  stored-message-loses-content-type:
+  content-type-lost:
     fails: { 5: MQTT-3.3.2-20 }
     rules:
-      - { sends: { publish: { retain: true } }, set: { properties: { content_type: null } } }
+      - { sends: publish, set: { properties: { content_type: null } } }
 
   ill-formed-response-topic-accepted:
     tolerates: { 5: MQTT-3.3.2-13 }
@@ -138,10 +138,10 @@ defects:
         when: $(subscriptions.length > 1 and subscription.qos == 0)
         set: { qos: 0 }
 
-  stored-message-lacks-identifier:
+  message-lacks-identifier:
     fails: { 5: MQTT-3.3.4-3 }
     rules:
-      - { sends: { publish: { retain: true } }, set: { properties: { subscription_id: null } } }
+      - { sends: publish, set: { properties: { subscription_id: null } } }
 
   one-identifier-of-several:
     fails: { 5: MQTT-3.3.4-4 }

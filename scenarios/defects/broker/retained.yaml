@@ -1,9 +1,9 @@
 subject: broker
 defects:
-  retained-qos2-not-stored:
+  retained-not-stored:
     fails: { 3.1.1: [MQTT-3.3.1-5, MQTT-3.3.1-6], 5: [MQTT-3.3.1-5, MQTT-3.3.1-9] }
     rules:
-      - { receives: { publish: { retain: true, qos: 2, payload: { not: "" } } }, set: { retain: false } }
+      - { receives: { publish: { retain: true, payload: { not: "" } } }, set: { retain: false } }
 
   retained-never-replaced:
     fails: { 3.1.1: MQTT-3.3.1-6, 5: MQTT-3.3.1-5 }

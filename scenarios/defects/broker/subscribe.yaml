@@ -24,12 +24,10 @@ defects:
   no-local-shared-accepted:
     tolerates: { 5: MQTT-3.8.3-4 }
 
-  repeated-subscribe-unanswered:
+  subscribe-unanswered:
     fails: MQTT-3.8.4-1
-    per_connection: { granted: [] }
     rules:
-      - { sends: suback, when: { granted: { contains: $request.filter } }, drop: true }
-      - { sends: suback, add: { granted: $request.filter } }
+      - { sends: suback, drop: true }
 
   suback-id-byte-swapped:
     fails: [MQTT-3.8.4-2, { 3.1.1: MQTT-2.3.1-7, 5: MQTT-2.2.1-6 }]

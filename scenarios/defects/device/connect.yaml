@@ -18,8 +18,9 @@ defects:
   reserved-connect-flag-set:
     fails: MQTT-3.1.2-3
     rules:
-      - { sends: { connect: { clean: true } }, set: { connect_flags: $(packet.connect_flags | 0x01) } }
+      - { sends: connect, set: { connect_flags: $(packet.connect_flags | 0x01) } }
 
+  # A login would be read as the missing will, and below as the missing client id.
   will-flag-without-will:
     fails: MQTT-3.1.2-9
     rules:
@@ -90,7 +91,7 @@ defects:
   pings-late:
     fails: { 3.1.1: MQTT-3.1.2-23, 5: MQTT-3.1.2-20 }
     rules:
-      - { sends: pingreq, when: { sent.pingreq: { present: true } }, delay: $(connect.keepalive * 1000)ms }
+      - { sends: pingreq, delay: $(connect.keepalive * 1000)ms }
 
   server-keepalive-ignored:
     fails: { 5: [MQTT-3.1.2-21, MQTT-3.2.2-21] }

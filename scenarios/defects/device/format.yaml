@@ -5,10 +5,10 @@ defects:
     rules:
       - { sends: pubrel, set: { flags: 0 } }
 
-  subscribe-flags-follow-qos:
+  subscribe-flags-clear:
     fails: { 3.1.1: [MQTT-3.8.1-1, MQTT-2.2.2-1], 5: [MQTT-3.8.1-1, MQTT-2.1.3-1] }
     rules:
-      - { sends: { subscribe: { qos: 0 } }, set: { flags: 0 } }
+      - { sends: subscribe, set: { flags: 0 } }
 
   unsubscribe-flags-clear:
     fails: { 3.1.1: [MQTT-3.10.1-1, MQTT-2.2.2-1], 5: [MQTT-3.10.1-1, MQTT-2.1.3-1] }
@@ -32,7 +32,7 @@ defects:
   qos-2-sets-both-bits:
     fails: { 3.1.1: MQTT-3.3.1-4, 5: MQTT-3.3.1-4 }
     rules:
-      - { sends: { publish: { qos: 2, retain: true } }, set: { qos: 3 } }
+      - { sends: { publish: { qos: 2 } }, set: { qos: 3 } }
 
   qos-3-accepted:
     tolerates: { 3.1.1: MQTT-3.3.1-4 }
@@ -49,42 +49,43 @@ defects:
   dup-at-qos-0:
     fails: [MQTT-3.3.1-2, MQTT-4.3.1-1]
     rules:
-      - { sends: { publish: { qos: 0, retain: true } }, set: { dup: true } }
+      - { sends: { publish: { qos: 0 } }, set: { dup: true } }
 
   id-at-qos-0:
     fails: { 3.1.1: MQTT-2.3.1-5, 5: MQTT-2.2.1-2 }
     rules:
-      - { sends: { publish: { qos: 0 } }, when: { sent.publish.qos: 1 }, set: { id: $sent.publish.id } }
+      - { sends: { publish: { qos: 0 } }, set: { id: 1 } }
 
-  id-of-one-byte:
+  id-0:
     fails: { 3.1.1: MQTT-2.3.1-1, 5: MQTT-2.2.1-3 }
     rules:
-      - { sends: { publish: { id: 256 } }, set: { id: 0 } }
+      - { sends: { publish: { qos: { min: 1 } } }, set: { id: 0 } }
 
   length-padded:
     fails: { 5: MQTT-1.5.5-1 }
     rules:
-      - { sends: { publish: { length: 127 } }, set: { length_bytes: 2 } }
+      - { sends: publish, set: { length_bytes: 4 } }
 
+  # A payload would be read as the missing length.
   property-length-left-out:
     fails: { 5: MQTT-2.2.2-1 }
     rules:
-      - { sends: { publish: { payload: "", retain: true } }, set: { properties: null } }
+      - { sends: { publish: { payload: "" } }, set: { properties: null } }
 
   subscribe-without-filters:
     fails: { 3.1.1: MQTT-3.8.3-3, 5: MQTT-3.8.3-2 }
     rules:
-      - { sends: { subscribe: { filters: { length: { min: 2 } } } }, set: { filters: [] } }
+      - { sends: subscribe, set: { filters: [] } }
 
   unsubscribe-without-filters:
     fails: MQTT-3.10.3-2
     rules:
-      - { sends: { unsubscribe: { filter: { contains: + } } }, set: { filters: [] } }
+      - { sends: unsubscribe, set: { filters: [] } }
 
   reserved-option-set:
     fails: { 3.1.1: MQTT-3.8.3-4, 5: MQTT-3.8.3-5 }
     rules:
-      - { sends: { subscribe: { qos: 1 } }, set: { options: $(packet.options | 0x80) } }
+      - { sends: subscribe, set: { options: $(packet.options | 0x80) } }
 
   shared-and-no-local:
     fails: { 5: MQTT-3.8.3-4 }

@@ -54,7 +54,7 @@ defects:
       3.1.1: [MQTT-1.5.3-2, MQTT-4.7.3-2, MQTT-3.1.3-10]
       5: [MQTT-1.5.4-2, MQTT-4.7.3-2, MQTT-3.1.3-11]
     rules:
-      - sends: { connect: { will: { topic: { contains: é } } } }
+      - sends: { connect: { will: { present: true } } }
         set: { will: { topic: { join: [$packet.will.topic, { hex: "00" }] } } }
 
   ill-formed-text-accepted:
@@ -71,8 +71,7 @@ defects:
   wildcard-in-topic:
     fails: { 3.1.1: [MQTT-3.3.2-2, MQTT-4.7.1-1], 5: [MQTT-3.3.2-2, MQTT-4.7.0-1] }
     rules:
-      # Form encoding turns a space into a plus.
-      - { sends: { publish: { topic: { contains: " " } } }, set: { topic: $(packet.topic)+ } }
+      - { sends: publish, set: { topic: $(packet.topic)/+ } }
 
   wildcard-in-response-topic:
     fails: { 5: [MQTT-3.3.2-14, MQTT-4.7.0-1] }
@@ -80,10 +79,10 @@ defects:
       - sends: { publish: { properties: { response_topic: { present: true } } } }
         set: { properties: { response_topic: "$(packet.properties.response_topic)/#" } }
 
-  lone-slash-trimmed:
+  topic-left-empty:
     fails: MQTT-4.7.3-1
     rules:
-      - { sends: { publish: { topic: / } }, set: { topic: "" } }
+      - { sends: publish, set: { topic: "" } }
 
   slash-after-hash:
     fails: { 3.1.1: MQTT-4.7.1-2, 5: MQTT-4.7.1-1 }
@@ -93,7 +92,7 @@ defects:
   plus-inside-level:
     fails: { 3.1.1: MQTT-4.7.1-3, 5: MQTT-4.7.1-2 }
     rules:
-      - { sends: { subscribe: { filter: { matches: '\+[^#]*$$' } } }, set: { filter: $(packet.filter)+ } }
+      - { sends: { subscribe: { filter: { matches: '^[^#]*[+][^#]*$$' } } }, set: { filter: $(packet.filter)+ } }
 
   share-name-left-out:
     fails: { 5: MQTT-4.8.2-1 }

@@ -69,6 +69,23 @@ steps:
       - device: { expect: nothing }
         checks: { 3.1.1: MQTT-4.3.3-2, 5: MQTT-4.3.3-10 }
 ---
+# Apart from `qos2-repeated`, which ends where a client leaves the repeat unanswered.
+name: qos2-handed-over-once
+title: A repeated QoS 2 message is handed over once, whether or not the repeat is acknowledged
+subject: device
+needs: qos2
+snapshot: false
+steps:
+  - device: online
+  - broker: { withhold: pubrel }
+  - broker: { send: { publish: { topic: $device.topic, payload: snap, qos: 2, id: 7 } } }
+  - broker: { expect: pubrec }
+  - broker: { send: [{ publish: { topic: $device.topic, payload: snap, qos: 2, id: 7, dup: true } }, { pubrel: { id: 7 } }] }
+  - broker: { expect: pubcomp }
+  - device: { expect: { message: { payload: snap } } }
+  - device: { expect: nothing }
+    checks: { 3.1.1: MQTT-4.3.3-2, 5: MQTT-4.3.3-10 }
+---
 name: qos2-id-again
 title: After its PUBCOMP, the same id is a new message
 subject: device
