@@ -108,7 +108,8 @@ impl BoardScheduler {
     pub async fn run(mut self, mut cases: Vec<Case>, announced: Subject) {
         self.judged_versions = announced.mqtt;
         if !self.tasks.is_empty() {
-            cases.sort_by_cached_key(|case| Reverse(case.expected_waits()));
+            let facts = self.idle.first().map(|worker| &worker.facts);
+            cases.sort_by_cached_key(|case| Reverse(case.expected_waits_on(facts.cloned())));
         }
         let (spoken, foreign): (Vec<Case>, _) =
             cases.into_iter().partition(|case| self.subject.mqtt.contains(&case.version));

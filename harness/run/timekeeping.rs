@@ -39,7 +39,7 @@ impl TimedTrial {
         if let Some(finding) = doubted.clone().max_by_key(|finding| finding.verdict) {
             let (keepalive, symptom) = (shortest_keepalive(&result), &finding.symptom);
             let has_timers =
-                keepalive.is_some_and(|period| period < self.timing.patience()) || has_timers(case);
+                keepalive.is_some_and(|period| period < self.timing.patience()) || case.has_timers();
             let margin =
                 if has_timers { self.timing.scaled(TIMER_MARGIN) } else { self.timing.patience() / 2 };
             // No scale stretches a keep-alive, by which the subject judges us.
@@ -96,10 +96,6 @@ fn delay_could_cause(finding: &Finding) -> bool {
 
 fn marks_bytes(finding: &Finding) -> bool {
     finding.evidence.as_ref().is_some_and(|evidence| evidence.bytes.is_some())
-}
-
-fn has_timers(case: &Case) -> bool {
-    case.rehearse(None).is_ok_and(|outline| !(outline.waits + outline.timers).is_zero())
 }
 
 fn shortest_keepalive(result: &CaseResult) -> Option<Duration> {

@@ -47,8 +47,17 @@ impl Outline {
 impl Case {
     /// How long it waits for time to pass. Most scenarios plainly never do, and are not rehearsed for this.
     pub fn expected_waits(&self) -> Duration {
-        let outline = self.scenario.may_wait.then(|| self.rehearse(None).ok());
+        self.expected_waits_on(None)
+    }
+
+    /// The same with the timers that follow from a subject's facts, such as its keep-alive.
+    pub fn expected_waits_on(&self, facts: Option<Arc<Facts>>) -> Duration {
+        let outline = self.scenario.may_wait.then(|| self.rehearse(facts).ok());
         outline.flatten().map(|outline| outline.waits + outline.timers).unwrap_or_default()
+    }
+
+    pub fn has_timers(&self) -> bool {
+        self.scenario.may_wait
     }
 
     /// Checks the case, with the facts of its subject if they are known by now.

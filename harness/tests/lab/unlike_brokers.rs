@@ -1,4 +1,4 @@
-//! Mosquitto as people configure it: what it turns down is skipped, and nothing new is held against it.
+//! Brokers that are unlike ours: Mosquitto under limits, rumqttd and amqtt.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -52,4 +52,20 @@ fn a_size_limit_that_drops_silently_fails_nothing() {
     assert!(run.cases("pass").contains("broker/2-format/length/publish@3.1.1,length=128,qos=0"), "{run}");
     let says = "payloads of up to 1000 bytes";
     assert!(learned(&run).contains(says) && run.output.contains(says), "{run}");
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn rumqttd_is_judged_though_it_refuses_a_keepalive_of_0() {
+    let run = run(&["--rig", "fixtures/rigs/rumqttd.yaml", "--tag", "tour"]);
+    assert!(run.status == 0 && run.cases("pass").len() >= 7, "{run}");
+    assert!(learned(&run).contains("keep-alives of 1 to"), "{run}");
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn amqtt_is_charged_once_with_its_stray_messages() {
+    let run = run(&["--rig", "fixtures/rigs/amqtt.yaml", "--case", "broker/3.3-publish/retained"]);
+    let named = run.output.matches("fail[MQTT-3.3.2-3]: a PUBLISH with no subscription").count();
+    assert_eq!((run.status, named), (1, 1), "{run}");
 }
