@@ -150,7 +150,8 @@ impl Trials<'_> {
         client.send(&self.packet(Self::message(&self.topic, MARKER))?).await?;
         let mut arrived = self.next_message(&mut client, Instant::now() + self.patience).await;
         if arrived.as_ref().is_ok_and(|arrived| arrived == MARKER) {
-            let quiet = if topic == self.topic { Duration::ZERO } else { QUIET };
+            // A broker may store a retained message first, and let the marker pass meanwhile, as aedes does.
+            let quiet = if topic == self.topic && !retain { Duration::ZERO } else { QUIET };
             arrived =
                 self.next_message(&mut client, Instant::now() + quiet).await.map_err(
                     |setback| match setback {
