@@ -147,11 +147,18 @@ impl Trials<'_> {
             self.subscribe_on(&mut client, topic, 0).await?;
         }
         client.send(&self.packet(Self::message(topic, payload.clone()).with("retain", retain))?).await?;
-        client.send(&self.packet(Self::message(&self.topic, MARKER))?).await?;
-        let mut arrived = self.next_message(&mut client, Instant::now() + self.patience).await;
+        // aedes loses a retained message that the next one overtakes, which is a fault and no lack of retain.
+        let head_start =
+            if retain { self.next_message(&mut client, Instant::now() + QUIET).await.ok() } else { None };
+        let mut arrived = match head_start {
+            Some(payload) => Ok(payload),
+            None => {
+                client.send(&self.packet(Self::message(&self.topic, MARKER))?).await?;
+                self.next_message(&mut client, Instant::now() + self.patience).await
+            }
+        };
         if arrived.as_ref().is_ok_and(|arrived| arrived == MARKER) {
-            // A broker may store a retained message first, and let the marker pass meanwhile, as aedes does.
-            let quiet = if topic == self.topic && !retain { Duration::ZERO } else { QUIET };
+            let quiet = if topic == self.topic { Duration::ZERO } else { QUIET };
             arrived =
                 self.next_message(&mut client, Instant::now() + quiet).await.map_err(
                     |setback| match setback {
