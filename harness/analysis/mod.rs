@@ -6,6 +6,7 @@ pub mod customer;
 pub mod diff;
 mod faults;
 pub mod gate;
+pub mod infer;
 mod load;
 mod outcome;
 pub mod overview;
