@@ -16,7 +16,7 @@ SOCKET_TIMEOUT = 0.5
 class Client(Adapter):
     client_name = "Adafruit MiniMQTT"
     version = version("adafruit-circuitpython-minimqtt")
-    caps = "qos1 will login keepalive session auto_ping ping unsubscribe multi_filter text binary"
+    caps = "qos1 will login keepalive session auto_ping ping unsubscribe multi_filter text binary callback"
     adds = (
         "calls loop between commands",
         f"sets socket_timeout={SOCKET_TIMEOUT} and connect_retries=1",

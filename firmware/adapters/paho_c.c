@@ -47,6 +47,8 @@ static MQTTAsync client;
 static char *client_id;
 static bool five;
 static job *jobs;
+/* What the message callback publishes. */
+static const job *reply;
 
 static void *allocate(size_t size) {
     void *memory = calloc(1, size);
@@ -255,7 +257,9 @@ static int on_message(void *context, char *topic, int topic_length, MQTTAsync_me
     hil_put_number(&agent, "retain", message->retained != 0);
     hil_put_number(&agent, "dup", message->dup != 0);
     for (int i = 0; i < message->properties.count; i++) put_property(&message->properties.array[i]);
+    const job *wanted = reply;
     end_line();
+    if (wanted) MQTTAsync_sendMessage(client, wanted->topic, &wanted->message, NULL);
     MQTTAsync_freeMessage(&message);
     MQTTAsync_free(topic);
     return 1;
@@ -313,7 +317,7 @@ static void send_message(job *it) {
     started(it, MQTTAsync_sendMessage(client, it->topic, &it->message, &options));
 }
 
-static void do_publish(const hil_command *command, job *it) {
+static void read_message(const hil_command *command, job *it) {
     MQTTLenString payload = counted(hil_find(command, "payload"));
     it->count = hil_find(command, "count") ? (uint32_t)number(command, "count") : 1;
     it->topic = text(command, "topic");
@@ -323,7 +327,18 @@ static void do_publish(const hil_command *command, job *it) {
     it->message.qos = number(command, "qos");
     it->message.retained = number(command, "retain");
     it->message.properties = properties(command, "p.");
+}
+
+static void do_publish(const hil_command *command, job *it) {
+    read_message(command, it);
     send_message(it);
+}
+
+static void do_on_message(const hil_command *command, job *it) {
+    read_message(command, it);
+    begin_reply(it, "ok");
+    reply = it;
+    end_line();
 }
 
 static void do_filters(const hil_command *command, job *it) {
@@ -377,7 +392,7 @@ static void do_hello(const hil_command *command, job *it) {
     hil_put_text(&agent, "mqtt", "3.1.1,5");
     hil_put_text(&agent, "caps",
                  "qos1,qos2,will,login,keepalive,session,auto_ping,unsubscribe,multi_filter,inflight,text,binary,"
-                 "message_flags,properties");
+                 "message_flags,properties,callback");
     hil_put_text(&agent, "adds", "sets connectTimeout=3 and waits 100 ms before it connects again");
     end_line();
 }
@@ -420,7 +435,7 @@ static void handle(hil_agent *unused, const hil_command *command) {
         {"dial", do_dial, CONNECT},           {"reset", do_reset, CONNECT},
         {"connect", do_connect, CONNECT},     {"publish", do_publish, PUBLISH},
         {"subscribe", do_filters, SUBSCRIBE}, {"unsubscribe", do_filters, UNSUBSCRIBE},
-        {"disconnect", do_disconnect, DISCONNECT},
+        {"disconnect", do_disconnect, DISCONNECT}, {"on_message", do_on_message, CONNECT},
     };
     (void)unused;
     job *it = allocate(sizeof *it);

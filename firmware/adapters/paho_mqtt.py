@@ -75,7 +75,7 @@ class Client(Adapter):
     mqtt = "3.1.1,5"
     caps = (
         "qos1 qos2 will login keepalive session auto_ping unsubscribe multi_filter inflight text binary "
-        "message_flags properties"
+        "message_flags properties callback"
     )
     adds = ("calls loop between commands", "sets reconnect_on_failure=False")
     poll_waits = True

@@ -24,6 +24,8 @@ SIGNS = (
 EIO, ETIMEDOUT = 5, 110
 # Seconds. Never 0: a WINC1500 loses the data that arrives just as such a read gives up.
 GLANCE = 0.03
+# Earlier sockets that `drop` closes. To hold them all would be a leak that the client is blamed for.
+KEPT_SOCKETS = 2
 
 
 def can_poll(sock: Any) -> bool:
@@ -98,7 +100,7 @@ class Client(Adapter):
         self.sockets: list[Any] = []
         self.specimen = self.module.MQTTClient(b"specimen", "127.0.0.1", 1883)
         found = [capability for name, capability in SIGNS if hasattr(self.specimen, name)]
-        self.caps = " ".join(["qos1 session ping text binary poll"] + found)
+        self.caps = " ".join(["qos1 session ping text binary poll callback"] + found)
         self.version = getattr(self.module, "__version__", None)
 
     def tls_keywords(self, ssl_params: dict[str, Any]) -> dict[str, Any]:
@@ -152,7 +154,7 @@ class Client(Adapter):
         finally:
             if ssl:
                 scope["ssl"] = ssl
-            self.sockets.append(self.client.sock)
+            self.sockets = self.sockets[-KEPT_SOCKETS:] + [self.client.sock]
 
     def publish(self, args: Args, payload: Any) -> None:
         self.client.publish(args.value("topic"), payload, retain=args.flag("retain"), qos=args.number("qos"))

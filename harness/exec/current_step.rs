@@ -22,6 +22,7 @@ const SLOWEST_BYTES_PER_SECOND: u64 = 2_000;
 const LARGE_TRANSFER: u64 = 8 << 10;
 /// A handshake is some 340 million instructions, and a small board has no hardware for them.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(25);
+const LONG_WAIT: Duration = Duration::from_secs(60);
 
 pub struct CurrentStep {
     pub options: Options,
@@ -145,6 +146,12 @@ impl CurrentStep {
     /// For a wait that no timer of the protocol bounds.
     pub fn patient_deadline(&self) -> Instant {
         self.in_about(self.allowance) + self.timing.patience()
+    }
+
+    /// Whether it may wait for so long that it had better end as soon as its outcome is known. A shorter wait runs
+    /// on, since what then comes lets the later steps be judged.
+    pub fn is_long(&self) -> bool {
+        self.options.within.unwrap_or(self.allowance) >= LONG_WAIT
     }
 
     /// For messages.

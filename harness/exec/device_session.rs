@@ -12,13 +12,14 @@ use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
 use crate::link::Acceptor;
 use crate::link::credentials::Credentials;
-use crate::link::listener::turn_away;
+use crate::link::listener::{DeviceListener, ShutPort, turn_away};
 use crate::rig::Boot;
-use crate::scenario::action::TlsSettings;
+use crate::scenario::action::{Outage, TlsSettings};
 
 /// A device that is ready for a case, and the way in which it reaches the harness.
 pub struct AttachedDevice<'a> {
     pub device: &'a mut Device,
+    pub listener: &'a DeviceListener,
     pub callers: &'a mut mpsc::Receiver<TcpStream>,
     /// What the agent is told to dial.
     pub host: &'a str,
@@ -66,6 +67,9 @@ pub enum Admission {
 pub struct DeviceSession<'a> {
     /// Away during an operation.
     device: Option<&'a mut Device>,
+    listener: &'a DeviceListener,
+    shut_port: Option<ShutPort<'a>>,
+    has_unknown_name: bool,
     callers: &'a mut mpsc::Receiver<TcpStream>,
     host: &'a str,
     port: u16,
@@ -84,12 +88,15 @@ pub struct DeviceSession<'a> {
 
 impl<'a> DeviceSession<'a> {
     pub fn new(attached: AttachedDevice<'a>) -> Self {
-        let AttachedDevice { device, callers, host, port, credentials } = attached;
+        let AttachedDevice { device, listener, callers, host, port, credentials } = attached;
         let release = device.hello().is_none();
         let boot = device.board().release.as_ref().and_then(|settings| settings.start.as_ref());
         let restartable = release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait);
         Self {
             device: Some(device),
+            listener,
+            shut_port: None,
+            has_unknown_name: false,
             callers,
             host,
             port,
@@ -132,7 +139,10 @@ impl<'a> DeviceSession<'a> {
     /// The keys that tell an agent where to dial.
     pub fn address(&self) -> Arguments {
         let mut keys = Arguments::default();
-        keys.word("host", self.host).word("port", self.port);
+        // Longer than DNS allows, so that a resolver gives up at once and no query leaves the rig.
+        let unknown = || "no-such-broker.".repeat(17) + "invalid";
+        let host = if self.has_unknown_name { unknown() } else { self.host.to_owned() };
+        keys.word("host", host).word("port", self.port);
         keys
     }
 
@@ -163,6 +173,22 @@ impl<'a> DeviceSession<'a> {
         self.refusing = refusing;
     }
 
+    pub fn begin_outage(&mut self, outage: Outage) -> StepResult<()> {
+        self.end_outage();
+        match outage {
+            Outage::UnknownName if self.release => return Err(Stop::needs("an agent")),
+            Outage::UnknownName => self.has_unknown_name = true,
+            _ if self.listener.is_shared() => return Err(Stop::needs("a port that no other board dials")),
+            Outage::ClosedPort => self.shut_port = Some(self.listener.close_port()?),
+            Outage::NoAnswer => self.shut_port = Some(self.listener.ignore_calls()?),
+        }
+        Ok(())
+    }
+
+    pub fn end_outage(&mut self) {
+        (self.shut_port, self.has_unknown_name) = (None, false);
+    }
+
     pub fn use_tls(&mut self, settings: TlsSettings) -> StepResult<()> {
         self.acceptor = self.credentials.acceptor(&settings).map_err(Stop::Skip)?;
         self.tls = Some(settings);
@@ -190,6 +216,7 @@ impl<'a> DeviceSession<'a> {
 
     /// Takes connections as before any step.
     pub fn accept_as_usual(&mut self) {
+        self.end_outage();
         (self.refusing, self.tls, self.acceptor) = (false, None, self.credentials.usual());
     }
 
@@ -239,6 +266,7 @@ mod tests {
         let device = &mut Device::open(&spec, &OpenOptions::default()).await.unwrap();
         let (callers, credentials) =
             (&mut mpsc::channel(1).1, &Credentials::made_up(Default::default(), "127.0.0.1").unwrap());
+        let listener = &DeviceListener::open(([127, 0, 0, 1], 0).into(), Default::default()).unwrap();
         let mut session =
             DeviceSession::new(AttachedDevice { device, callers, host: "", port: 0, credentials });
         session.use_tls(TlsSettings::default()).unwrap();

@@ -23,6 +23,8 @@ pub struct Ledger {
     /// The subject has kept a good connection open and working, so a close from it means something.
     shown_serving: bool,
     given_invalid_arguments: bool,
+    /// The rules that the monitor has failed during the running step.
+    broken_in_step: BTreeSet<Rule>,
 }
 
 impl Ledger {
@@ -38,11 +40,18 @@ impl Ledger {
             passed_by_close: Vec::new(),
             shown_serving: false,
             given_invalid_arguments: false,
+            broken_in_step: BTreeSet::new(),
         }
     }
 
     pub fn enter_step(&mut self, step: &Step) {
         (self.source, self.step) = (step.at.clone(), Some((step.column, step.source.clone())));
+        self.broken_in_step.clear();
+    }
+
+    /// Whether the monitor has failed one of these during the running step.
+    pub fn has_just_failed(&self, rules: &[Rule]) -> bool {
+        rules.iter().any(|rule| self.broken_in_step.contains(rule))
     }
 
     pub fn cite(&mut self, rules: &[Rule]) {
@@ -111,6 +120,9 @@ impl Ledger {
     pub fn charge_violation(&mut self, violation: Violation, event: usize) {
         let excused = violation.from_argument && self.given_invalid_arguments;
         let verdict = if violation.level == Level::Must && !excused { Verdict::Fail } else { Verdict::Warn };
+        if verdict == Verdict::Fail {
+            self.broken_in_step.extend(violation.rules.iter().cloned());
+        }
         let deviation = Deviation {
             symptom: Symptom::Monitor { check: violation.check },
             expected: violation.expected.to_owned(),

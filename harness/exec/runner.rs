@@ -183,6 +183,10 @@ impl<'a> CaseRunner<'a> {
             if let Some(found) = look(self) {
                 return Ok(Some(found));
             }
+            if self.step.is_long() && self.record.ledger.has_just_failed(&self.step.options.checks) {
+                self.record.timeline.action("the step's rule is broken, so it waits no longer");
+                return Err(Stop::Judged(Verdict::Fail));
+            }
             let now = self.clock.now();
             if now >= deadline {
                 // On a busy host the timer and the data are both late, and the data may be just behind.

@@ -97,9 +97,20 @@ pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
 /// A listener with Ethernet's segment size and a small window. Loopback's huge ones would swallow a whole picture
 /// in one write, and hide a client's handling of short writes.
 pub fn bind_narrow(address: SocketAddr) -> io::Result<TcpListener> {
-    let socket = socket_for(address)?;
-    socket.set_recv_buffer_size(32 << 10)?;
+    let socket = narrow_socket(address)?;
+    socket.listen(NARROW_BACKLOG)?;
+    TcpListener::from_std(socket.into())
+}
+
+pub(super) const NARROW_BACKLOG: i32 = 128;
+
+/// Bound, and not yet listening.
+pub(super) fn narrow_socket(address: SocketAddr) -> io::Result<socket2::Socket> {
+    let socket = SockRef::from(&socket_for(address)?).try_clone()?;
+    // A host's send buffer grows with the window: at 32 KiB a stand-in writes half a megabyte before it feels a
+    // stall. A real board's buffer is small anyway, and its link needs the window to keep its speed.
+    socket.set_recv_buffer_size(if address.ip().is_loopback() { 4 << 10 } else { 32 << 10 })?;
     // Not every system lets a listener set it.
-    let _ = SockRef::from(&socket).set_tcp_mss(1460);
-    socket.listen(128)
+    let _ = socket.set_tcp_mss(1460);
+    Ok(socket)
 }

@@ -218,6 +218,7 @@ impl BoardWorker {
             broker: case.scenario.tap.then(|| self.network.behind.access.route()),
             device: Some(AttachedDevice {
                 device: &mut self.device,
+                listener,
                 callers: &mut self.callers,
                 host,
                 port,

@@ -71,7 +71,25 @@ pub enum Fault {
     Serve(bool),
     Withhold(Vec<Kind>),
     Refuse,
+    Outage(Outage),
     Resume,
+}
+
+/// A way in which a device finds no broker, and gets no connection at all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outage {
+    ClosedPort,
+    NoAnswer,
+    UnknownName,
+}
+
+impl Outage {
+    pub(super) const NAMES: [&str; 3] = ["closed_port", "no_answer", "unknown_name"];
+
+    pub(super) fn read(value: &Value) -> Result<Self, InputError> {
+        let all = [Self::ClosedPort, Self::NoAnswer, Self::UnknownName];
+        choice("outage", &word("outage", value)?, &Vec::from_iter(Self::NAMES.into_iter().zip(all)))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -101,6 +119,8 @@ pub enum DeviceAction {
         count: Option<usize>,
     },
     Picture(Draft),
+    /// Has the message callback publish that from now on.
+    OnMessage(Draft),
     Status,
     App {
         keepalive: Option<usize>,
@@ -127,6 +147,7 @@ impl Action {
             Self::Device(
                 DeviceAction::Request { draft, .. }
                 | DeviceAction::Picture(draft)
+                | DeviceAction::OnMessage(draft)
                 | DeviceAction::Online(draft),
             ) => build(draft),
             Self::Reject(rejection) => build(&rejection.twin).and_then(|()| outgoing(&rejection.bad)),

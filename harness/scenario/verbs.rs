@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::action::{Action, DeviceAction, Fault, Part, Rejection, TlsSettings};
+use super::action::{Action, DeviceAction, Fault, Outage, Part, Rejection, TlsSettings};
 use super::arguments::{Reading, Settings, count, duration, each_known, if_known, known, truth, word};
 use super::draft::{Draft, Outgoing, tagged};
 use super::expectation::{DeviceExpectation, Expectation, Marker, Receipt, Until};
@@ -81,6 +81,8 @@ pub(super) static VERBS: &[Verb] = &[
         Takes::Other(Shape::Fields(Kind::Suback), |call| Ok(Action::Grant(call.arguments.clone())))),
     verb("refuse", BROKER, "Resets each new connection at once.",
         Takes::Nothing(|| Action::Fault(Fault::Refuse))),
+    verb("outage", BROKER, "Closes the port, leaves calls unanswered, or gives a name that does not resolve.",
+        Takes::Other(Shape::Words(&Outage::NAMES), |call| Ok(Action::Fault(Fault::Outage(Outage::read(call.arguments)?))))),
     verb("tls", BROKER, "Speaks TLS on later connections.",
         Takes::Settings(&TlsSettings::NAMES, |settings, _| Ok(Action::Tls(TlsSettings::read(&settings)?)))),
 
@@ -115,12 +117,14 @@ pub(super) static VERBS: &[Verb] = &[
         Takes::Other(Shape::Scalar, serve)),
     verb("withhold", CONNECTION, "Leaves out automatic or tapped packets of these types.",
         Takes::Other(Shape::Words(&Kind::NAMES), withhold)),
-    verb("resume", CONNECTION, "Ends mute, stall, throttle, delay, withhold and refuse.",
+    verb("resume", CONNECTION, "Ends mute, stall, throttle, delay, withhold, refuse and outage.",
         Takes::Nothing(|| Action::Fault(Fault::Resume))),
 
     verb("connect", DEVICE, "Has the device connect.", Takes::Request(Kind::Connect)),
     verb("publish", DEVICE, "Has the device publish.", Takes::Request(Kind::Publish)),
     verb("picture", DEVICE, "Has the device publish a picture.", Takes::Settings(&["topic", "qos"], picture)),
+    verb("on_message", DEVICE, "Has the device publish this from inside its callback, for each message that it is handed.",
+        Takes::Settings(&["topic", "payload", "qos", "retain"], on_message)),
     verb("subscribe", DEVICE, "Has the device subscribe.", Takes::Request(Kind::Subscribe)),
     verb("unsubscribe", DEVICE, "Has the device unsubscribe.", Takes::Request(Kind::Unsubscribe)),
     verb("ping", DEVICE, "Has the device ping.", Takes::Request(Kind::Pingreq)),
@@ -280,6 +284,10 @@ fn request(mut draft: Draft) -> Result<Action, InputError> {
 
 fn picture(settings: Settings, _: &Call) -> Reading<Action> {
     Ok(Action::Device(DeviceAction::Picture(Draft::new(Kind::Publish, &Value::Map(settings.0))?)))
+}
+
+fn on_message(settings: Settings, _: &Call) -> Reading<Action> {
+    Ok(Action::Device(DeviceAction::OnMessage(Draft::new(Kind::Publish, &Value::Map(settings.0))?)))
 }
 
 fn app(settings: Settings, _: &Call) -> Reading<Action> {

@@ -24,6 +24,7 @@ impl Action {
             | Self::Device(
                 DeviceAction::Request { draft, .. }
                 | DeviceAction::Picture(draft)
+                | DeviceAction::OnMessage(draft)
                 | DeviceAction::Online(draft),
             ) => note_draft(draft, scope),
             Self::Expect(expectation) => settle_expectation(expectation, scope),

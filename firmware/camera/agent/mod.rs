@@ -16,11 +16,13 @@ pub use ledger::{Ledger, Numbered};
 use line::{Command, Line};
 
 const CAPABILITIES: &str = "qos1,qos2,will,login,keepalive,session,auto_ping,ping,unsubscribe,multi_filter,\
-                            inflight,text,binary,message_flags,properties,auth,picture,app,heap";
+                            inflight,text,binary,message_flags,properties,auth,picture,app,heap,callback";
 const MESSAGE_KEYS: [&str; 4] = ["topic", "payload", "qos", "retain"];
 const WILL_KEYS: [&str; 4] = ["will_topic", "will_payload", "will_qos", "will_retain"];
 const LARGEST_PAYLOAD: u32 = 268_435_455;
 const DIAL_WAIT_MS: u64 = 5_000;
+/// No command has this number, and none waits for the outcome.
+const REPLY: Token = 0;
 
 #[derive(Default)]
 pub struct Agent {
@@ -31,6 +33,9 @@ pub struct Agent {
     /// The pictures whose outcome is still to come.
     pictures: List<(Token, Stream), 32>,
     challenge: Option<List<u8, 256>>,
+    /// The `on_message` command, and how many messages are still to be answered with it.
+    reply: List<u8, 256>,
+    replies_due: u32,
 }
 
 /// A `publish` with a `count`.
@@ -90,6 +95,7 @@ fn hello<'a, B: Board>(line: &'a mut Line, _: &B, firmware: &str) -> &'a mut Lin
     line.plain("max_payload", LARGEST_PAYLOAD)
         .plain("max_incoming", LARGEST_PAYLOAD)
         .plain("max_string", 65_535);
+    line.text("adds", "publishes for a message callback as soon as that has returned");
     line.text("adds", "answers an authentication challenge with its own data")
 }
 
@@ -158,6 +164,12 @@ impl Agent {
                     self.series = Some(series);
                 }
             }
+            "on_message" => {
+                command.message(MESSAGE_KEYS, &[])?;
+                self.reply.clear();
+                self.reply.extend(line)?;
+                Line::new(token, "ok").print(board);
+            }
             "picture" => {
                 let picture = picture::take(board.random());
                 let mut message = command.message(MESSAGE_KEYS, properties)?;
@@ -194,6 +206,7 @@ impl Agent {
             // Without an answer the handshake times out, and its command reports that.
             let _ = link.client.respond(Some(Data::from(&challenge[..])).filter(|data| !data.is_empty()));
         }
+        self.send_replies(link);
         if let Some(series) = self.series.as_mut().filter(|series| series.is_due) {
             (series.is_due, series.left) = (false, series.left - 1);
             let mut scratch = [0; LONGEST_LINE];
@@ -217,6 +230,19 @@ impl Agent {
         board.close();
         self.dial = None;
         None
+    }
+
+    /// The client cannot be called while it calls its listener.
+    fn send_replies(&mut self, link: &mut Link) {
+        while self.replies_due > 0 {
+            let mut scratch = [0; LONGEST_LINE];
+            let Some(command) = Command::parse(&self.reply, &mut scratch) else { return };
+            match command.message(MESSAGE_KEYS, &[]).and_then(|message| link.client.publish(REPLY, &message)) {
+                // An acknowledgement will make room.
+                Err(Error::Memory) => return,
+                _ => self.replies_due -= 1,
+            }
+        }
     }
 
     fn take_picture(&mut self, token: Token) -> Option<Data<'static>> {
@@ -270,9 +296,14 @@ impl Agent {
 impl<B: Board> Hear<B> for Agent {
     fn hear(&mut self, board: &mut B, event: Event) {
         match event {
+            Event::Outcome(REPLY, Err(Error::Lost(why))) => self.hear(board, Event::Lost(why)),
+            Event::Outcome(REPLY, _) => {}
             Event::Outcome(token, outcome) => self.outcome(board, token, outcome),
             Event::Payload { offset, bytes } => self.payload.add(offset, bytes),
-            Event::Message(message) => self.message(board, message),
+            Event::Message(message) => {
+                self.message(board, message);
+                self.replies_due += u32::from(!self.reply.is_empty());
+            }
             Event::Challenge(data) => {
                 let mut kept = List::default();
                 self.challenge = kept.extend(data).ok().map(|()| kept);

@@ -121,11 +121,16 @@ class Agent:
         self.running = False
         self.ping_every = 0
         self.pinged = 0
+        self.reply: Args | None = None
 
     def message(self, topic: Any, payload: Any, more: Pairs | None = None) -> None:
         """Reports a message that the client handed to the application."""
         self.busy = True
         self.send(0, "message", [("topic", topic), ("payload", payload)] + (more or []))
+        if self.reply:
+            # A client with completion callbacks is called, and not waited for: that would block its loop.
+            for _ in finish(self.adapter.publish(self.reply, self.reply.data("payload") or b"")):
+                break
 
     def lost(self, text: str, event: str = "lost") -> None:
         """Reports that the client has given up the connection, to the waiting commands or as an event."""
@@ -309,6 +314,10 @@ class Agent:
         payload = args.value("payload")
         for _ in range(args.number("count", 1)):
             yield from finish(self.adapter.publish(args, b"" if payload is None else payload))
+
+    def do_on_message(self, args: Args) -> None:
+        self.need("callback")
+        self.reply = args
 
     def do_picture(self, args: Args) -> Steps:
         jpeg = self.platform.picture()

@@ -62,6 +62,8 @@ pub struct ConnectionState {
     pub(super) leaving: bool,
     /// The harness stopped or interrupted the device while this was open.
     pub(super) cut_off: bool,
+    /// The harness has stopped reading at some time, so the other end may have given up inside a packet.
+    pub(super) was_stalled: bool,
     dialled: Instant,
     /// Its CONNECT has been taken by a step.
     greeted: bool,
@@ -95,6 +97,7 @@ impl ConnectionState {
             unfinished: 0,
             leaving: false,
             cut_off: false,
+            was_stalled: false,
             dialled,
             greeted: false,
             takes_markers: false,
@@ -198,6 +201,7 @@ impl ConnectionState {
     }
 
     pub fn set_pace(&mut self, pace: Pace) {
+        self.was_stalled |= pace == Pace::Stalled;
         self.link.set_pace(pace);
     }
 

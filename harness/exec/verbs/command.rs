@@ -6,7 +6,7 @@ use bytes::Bytes;
 
 use super::as_broker::online;
 use super::device_control::{operate, stimulate, type_line};
-use super::device_expect::{expect_of_device, hang};
+use super::device_expect::{expect_of_device, expect_success, hang};
 use super::send::with_defaults;
 use crate::exec::agent_log::DeviceLine;
 use crate::exec::agent_words::Arguments;
@@ -51,6 +51,14 @@ pub async fn drive(run: &mut CaseRunner<'_>, action: &DeviceAction) -> StepResul
             keys.0.retain(|(key, _)| key == "topic" || key == "qos");
             run.step.allow(PICTURE_TIME);
             command(run, "picture", &keys).await?;
+        }
+        DeviceAction::OnMessage(draft) => {
+            run.limits.require(true, "callback")?;
+            let packet = draft.build(run.case.version)?;
+            run.limits.allow_request(&packet, false)?;
+            command(run, "on_message", &Arguments::asking_for(&packet).1).await?;
+            // The next step may send a message, which must not overtake the command.
+            expect_success(run).await?;
         }
         DeviceAction::Status => command(run, "status", &Arguments::default()).await?,
     }

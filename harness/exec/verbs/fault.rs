@@ -6,7 +6,7 @@ use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
 use crate::link::Pace;
 use crate::model::{Closing, Symptom};
-use crate::scenario::action::{Fault, Part};
+use crate::scenario::action::{Fault, Outage, Part};
 
 pub async fn inflict(run: &mut CaseRunner<'_>, actor: &str, part: Part, fault: &Fault) -> StepResult {
     run.catch_up();
@@ -37,6 +37,15 @@ pub async fn inflict(run: &mut CaseRunner<'_>, actor: &str, part: Part, fault: &
             run.session()?.set_refusing(true);
             "refuses connections".to_owned()
         }
+        Fault::Outage(outage) => {
+            run.session()?.begin_outage(*outage)?;
+            match outage {
+                Outage::ClosedPort => "closes its port",
+                Outage::NoAnswer => "leaves calls to its port unanswered",
+                Outage::UnknownName => "goes by a name that does not resolve",
+            }
+            .to_owned()
+        }
         Fault::Delay(delay) => {
             run.connections.change_policy(actor, faces_device, |policy| policy.delay = *delay);
             format!("delays its writes by {delay:?}")
@@ -51,6 +60,7 @@ pub async fn inflict(run: &mut CaseRunner<'_>, actor: &str, part: Part, fault: &
             present.into_iter().for_each(|id| run.connections.resume(id));
             if faces_device {
                 run.session()?.set_refusing(false);
+                run.session()?.end_outage();
             }
             "resumes".to_owned()
         }

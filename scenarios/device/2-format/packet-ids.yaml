@@ -73,6 +73,7 @@ steps:
   - device: { publish: { topic: $ns/a, qos: 1, count: 65540 } }
   - device: { expect: done }
     within: 3600s
+    checks: { 3.1.1: [MQTT-2.3.1-1, MQTT-2.3.1-2], 5: MQTT-2.2.1-3 }
   - broker: { collect: { publish: { topic: $ns/a, id: $held.id } } }
     as: reused
   - assert: { reused.length: 0 }
