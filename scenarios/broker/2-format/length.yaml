@@ -30,6 +30,11 @@ steps:
   - cam: { subscribe: { filter: { pad: $ns/, to: $(room - 1) } } }
     answer: { code: { present: true } }
     checks: $rule
+  # The control, and a subscription to end: a broker that leaves either UNSUBSCRIBE unanswered has read it.
+  - cam: { subscribe: $ns/short }
+  - cam: { unsubscribe: $ns/short }
+  - cam: { subscribe: { filter: { pad: $ns/, to: $room } } }
+    answer: { code: { present: true } }
   - cam: { unsubscribe: { filter: { pad: $ns/, to: $room } } }
     answer: { id: { present: true } }
     checks: $rule

@@ -57,9 +57,22 @@ matrix:
     PUBCOMP: { qos: 2, rule: { 3.1.1: MQTT-4.3.3-1, 5: MQTT-4.3.3-5 } }
 let: { session: { clean: false, properties: { session_expiry: 60 } } }
 steps:
+  - cam: connect
+  # The control: with no stray acknowledgement the broker resends, so only that can be why it does not below.
+  - twin: { connect: $session }
+  - twin: { subscribe: { filter: $ns/control, qos: $stage.qos } }
+  - cam: { publish: { topic: $ns/control, payload: "0", qos: $stage.qos } }
+  - twin: { expect: publish }
+    as: control
+  - when: $(stage.name == 'PUBCOMP')
+    steps:
+      - twin: { send: { pubrec: { id: $control.id } } }
+      - twin: { expect: pubrel }
+  - twin: reset
+  - twin: { connect: $session }
+  - twin: { expect: "$(if(stage.name == 'PUBCOMP', 'pubrel', 'publish'))" }
   - panel: { connect: $session }
   - panel: { subscribe: { filter: $ns/motion, qos: $stage.qos } }
-  - cam: connect
   - cam: { publish: { topic: $ns/motion, payload: "1", qos: $stage.qos } }
   - panel: { expect: publish }
     as: message

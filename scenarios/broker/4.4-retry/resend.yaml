@@ -15,7 +15,7 @@ steps:
   - panel: { connect: $session }
   - panel: { receive: { topic: $ns/motion, payload: "1", qos: 1 } }
     as: again
-    checks: [MQTT-4.4.0-1, { 3.1.1: MQTT-4.3.2-1, 5: MQTT-4.3.2-3 }]
+    checks: MQTT-4.4.0-1
   - assert: { again.id: $first.id }
     checks: MQTT-4.4.0-1
   - assert: { again.dup: true }
@@ -38,10 +38,7 @@ steps:
   - panel: { connect: $session }
   - panel: { expect: { publish: { payload: "1" } } }
     as: second
-    checks:
-      - MQTT-4.4.0-1
-      - 3.1.1: "$(if(qos == 1, 'MQTT-4.3.2-1', 'MQTT-4.3.3-1'))"
-        5: "$(if(qos == 1, 'MQTT-4.3.2-3', 'MQTT-4.3.3-3'))"
+    checks: MQTT-4.4.0-1
   - panel: reset
   - panel: { connect: $session }
   - panel: { receive: { payload: "1" } }
@@ -75,7 +72,7 @@ steps:
   - panel: { connect: $session }
   - panel: { expect: { any_of: [publish, pubrel] } }
     as: again
-    checks: [MQTT-4.4.0-1, { 3.1.1: MQTT-4.3.3-1, 5: MQTT-4.3.3-5 }]
+    checks: MQTT-4.4.0-1
   - assert: { again.type: pubrel }
     checks: { 3.1.1: MQTT-4.3.3-1, 5: MQTT-4.3.3-6 }
   - assert: { again.id: $message.id }

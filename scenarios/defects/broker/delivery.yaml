@@ -102,7 +102,7 @@ defects:
       - { sends: { publish: { dup: true } }, set: { dup: false } }
 
   qos1-not-resent:
-    fails: [MQTT-4.4.0-1, { 3.1.1: MQTT-4.3.2-1, 5: MQTT-4.3.2-3 }]
+    fails: MQTT-4.4.0-1
     rules:
       - { sends: { publish: { qos: 1, dup: true } }, drop: true }
 
