@@ -64,7 +64,9 @@ impl Drop for ShutPort<'_> {
         let DeviceListener { shared, address, .. } = self.listener;
         match reopened {
             Ok(socket) => shared.set_socket(Some(socket)),
-            Err(error) => shared.events.send(RunEvent::Note(format!("cannot listen on {address} again: {error}"))),
+            Err(error) => {
+                shared.events.send(RunEvent::Note(format!("cannot listen on {address} again: {error}")))
+            }
         }
     }
 }
@@ -82,7 +84,13 @@ impl DeviceListener {
         };
         let listener = bind_narrow(address).map_err(cannot)?;
         let address = listener.local_addr().map_err(cannot)?;
-        let shared = Arc::new(Shared { socket: Some(listener).into(), reopened: Notify::new(), routes: Mutex::default(), strangers: Mutex::default(), events });
+        let shared = Arc::new(Shared {
+            socket: Some(listener).into(),
+            reopened: Notify::new(),
+            routes: Mutex::default(),
+            strangers: Mutex::default(),
+            events,
+        });
         Ok(Self {
             address,
             shared: shared.clone(),
@@ -116,7 +124,11 @@ impl DeviceListener {
                 bound = narrow_socket(self.address);
             }
         }
-        Ok(ShutPort { listener: self, socket: bound.map_err(|error| self.cannot_shut(error))?, fillers: Vec::new() })
+        Ok(ShutPort {
+            listener: self,
+            socket: bound.map_err(|error| self.cannot_shut(error))?,
+            fillers: Vec::new(),
+        })
     }
 
     /// No call is answered at all, as behind a firewall that drops it.

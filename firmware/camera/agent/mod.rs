@@ -36,6 +36,9 @@ pub struct Agent {
     /// The `on_message` command, and how many messages are still to be answered with it.
     reply: List<u8, 256>,
     replies_due: u32,
+    /// The client tells of a lost link only those who wait. If replies alone did, it is still to be reported.
+    untold_loss: Option<&'static str>,
+    has_told_loss: bool,
 }
 
 /// A `publish` with a `count`.
@@ -194,6 +197,7 @@ impl Agent {
                 self.hear(board, event);
             }
         });
+        self.untold_loss = None;
         if let Some((token, _)) = self.dial.take() {
             report_error(board, token, Error::Lost("a new connection replaces it"));
         }
@@ -205,6 +209,9 @@ impl Agent {
         if let Some(challenge) = self.challenge.take() {
             // Without an answer the handshake times out, and its command reports that.
             let _ = link.client.respond(Some(Data::from(&challenge[..])).filter(|data| !data.is_empty()));
+        }
+        if let (Some(why), false) = (self.untold_loss.take(), core::mem::take(&mut self.has_told_loss)) {
+            self.hear(board, Event::Lost(why));
         }
         self.send_replies(link);
         if let Some(series) = self.series.as_mut().filter(|series| series.is_due) {
@@ -237,7 +244,8 @@ impl Agent {
         while self.replies_due > 0 {
             let mut scratch = [0; LONGEST_LINE];
             let Some(command) = Command::parse(&self.reply, &mut scratch) else { return };
-            match command.message(MESSAGE_KEYS, &[]).and_then(|message| link.client.publish(REPLY, &message)) {
+            match command.message(MESSAGE_KEYS, &[]).and_then(|message| link.client.publish(REPLY, &message))
+            {
                 // An acknowledgement will make room.
                 Err(Error::Memory) => return,
                 _ => self.replies_due -= 1,
@@ -261,6 +269,7 @@ impl Agent {
             Some(series) if series.token == token => self.series = None,
             _ => {}
         }
+        self.has_told_loss |= matches!(outcome, Err(Error::Lost(_)));
         let picture = self.take_picture(token);
         let mut ok = Line::new(token, "ok");
         match outcome {
@@ -296,7 +305,7 @@ impl Agent {
 impl<B: Board> Hear<B> for Agent {
     fn hear(&mut self, board: &mut B, event: Event) {
         match event {
-            Event::Outcome(REPLY, Err(Error::Lost(why))) => self.hear(board, Event::Lost(why)),
+            Event::Outcome(REPLY, Err(Error::Lost(why))) => self.untold_loss = Some(why),
             Event::Outcome(REPLY, _) => {}
             Event::Outcome(token, outcome) => self.outcome(board, token, outcome),
             Event::Payload { offset, bytes } => self.payload.add(offset, bytes),

@@ -195,7 +195,8 @@ impl Connections {
             });
             event = record.timeline.add(at, Happening::Close { connection, by, how });
             // A packet that the harness cut off, by a reset, a stall or stopping the device, is not the subject's doing.
-            let unfinished = if how == Closing::Reset || state.cut_off || state.was_stalled { &[][..] } else { &leftover };
+            let unfinished =
+                if how == Closing::Reset || state.cut_off || state.was_stalled { &[][..] } else { &leftover };
             let evidence = fragment.unwrap_or(event);
             self.judge(id, evidence, &mut record.ledger, |monitor, sink| {
                 monitor.closed(by, unfinished, sink)

@@ -89,3 +89,18 @@ steps:
     gap: 30ms
   - device: { expect: ok }
     checks: section 4.2
+---
+# Nothing follows that byte, so a client that waits for more before it looks again is left waiting.
+name: last-byte
+title: A PUBLISH at QoS $qos with a payload of $size bytes is taken when its last byte comes alone
+subject: device
+matrix: { qos: [0, 1], size: [0, 1, 1500] }
+when: $(qos == 0 or size == 0)
+steps:
+  - device: online
+  - let: { length: $(2 + device.topic.length + 2 * qos + (level - 4) + size) }
+  - broker: { send: { publish: { topic: $device.topic, payload: { pattern: $size }, qos: $qos } } }
+    split: ["$(length + if(length < 128, 1, 2))"]
+    gap: 80ms
+  - device: { expect: { message: { topic: $device.topic, payload: { pattern: $size } } } }
+    checks: section 4.2

@@ -9,6 +9,7 @@ matrix:
     a-session-without-id: { allowed_in_5: true, fields: { client_id: "", clean: false } }
     will-qos-3: { allowed_in_5: false, fields: { will: { topic: $ns/status, payload: offline, qos: 3 } } }
     a-wildcard-will: { allowed_in_5: false, fields: { will: { topic: $ns/+, payload: offline } } }
+    an-empty-will-topic: { allowed_in_5: false, fields: { will: { topic: "", payload: offline } } }
 when: $(level == 4 or not flaw.allowed_in_5)
 steps:
   - device: { connect: $flaw.fields }

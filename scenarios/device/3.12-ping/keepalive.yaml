@@ -98,3 +98,27 @@ steps:
         checks: [MQTT-3.1.2-21, MQTT-3.2.2-21]
       - skip: The device ends an idle connection by DISCONNECT.
         when: $(sent.type == 'disconnect')
+---
+# The client is still free to ping.
+name: zero
+title: With a keep-alive of 0, a link that is idle for 1.5 s stays open
+subject: device
+snapshot: false
+steps:
+  - skip: The ordinary session does not use a keep-alive of 0.
+    when: $(device.usual_keepalive != 0)
+  - device: { online: { keepalive: 0 } }
+  - broker: { expect: { open: 1500ms } }
+    checks: advice stays-connected
+---
+name: zero-long
+title: With a keep-alive of 0, an idle link outlasts the usual timeouts of up to 60 s
+subject: device
+tags: [long]
+snapshot: false
+steps:
+  - skip: The ordinary session does not use a keep-alive of 0.
+    when: $(device.usual_keepalive != 0)
+  - device: { online: { keepalive: 0 } }
+  - broker: { expect: { open: 95s } }
+    checks: advice stays-connected

@@ -1,0 +1,66 @@
+name: at-boot
+title: The call fails during an outage at boot ($outage), and works once the broker is there
+subject: device
+matrix: { outage: [closed_port, unknown_name] }
+steps:
+  - broker: { outage: $outage }
+  # Twice, since the second attempt meets what the first has left.
+  - for: { attempt: 1..2 }
+    steps:
+      - device: connect
+      - device: { expect: error }
+        checks: advice reports-no-broker
+  - broker: resume
+  - device: online
+    checks: advice reconnects
+---
+# The closed port ends the attempt when the call is repeated, after about a second.
+name: unanswered
+title: A call that is left unanswered fails, and the next one works
+subject: device
+snapshot: false
+steps:
+  - broker: { outage: no_answer }
+  - device: connect
+  - wait: 700ms
+  - broker: { outage: closed_port }
+  - device: { expect: error }
+    checks: advice reports-no-broker
+  - broker: resume
+  - device: online
+    checks: advice reconnects
+---
+# A host's own stack gives up after about two minutes.
+name: never-answers
+title: The client gives up on a connection that never completes, and can then connect
+subject: device
+tags: [long]
+snapshot: false
+steps:
+  - broker: { outage: no_answer }
+  - device: connect
+  - device: { expect: error }
+    within: 3m
+    measure: give_up
+    checks: advice reports-no-broker
+  - broker: resume
+  - device: online
+    checks: advice reconnects
+---
+name: application
+title: The application keeps trying through an outage at boot ($outage)
+subject: device
+mode: release
+tags: [release]
+matrix: { outage: [closed_port, no_answer] }
+snapshot: false
+steps:
+  - broker: { outage: $outage }
+  - device: connect
+  # A board needs a while to join its network. A rig can give that as `boot_seconds`.
+  - wait: "$(if(has('boot_seconds'), rig.boot_seconds, 2))s"
+  - broker: resume
+  - broker: accept
+    within: 2m
+    measure: connect
+    checks: advice reconnects
