@@ -44,6 +44,24 @@ impl Run {
         self
     }
 
+    /// As `--with-suite`.
+    pub fn with_suite(mut self) -> Self {
+        self.0.selection.with_suite = true;
+        self
+    }
+
+    /// As `--contract`.
+    pub fn contract(mut self, file: impl AsRef<Path>) -> Self {
+        self.0.output.terms.contract = Some(file.as_ref().into());
+        self
+    }
+
+    /// As `--profile`; each call adds a service.
+    pub fn profile(mut self, service: &str) -> Self {
+        self.0.output.terms.profiles.push(service.into());
+        self
+    }
+
     /// As `--rig`.
     pub fn rig(mut self, file: impl AsRef<Path>) -> Self {
         self.0.subjects.rig = Some(file.as_ref().into());

@@ -210,8 +210,11 @@ fn is_spill(case: &CaseResult, rest: &Finding, packet: &Finding) -> bool {
 
 /// The causes of the findings that are `wanted`, the gravest and widest first.
 pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) -> Vec<Cause> {
-    let is_broken_packet =
-        |finding: &Finding| finding.judge == Judge::Monitor && finding.verdict == Verdict::Fail;
+    let is_broken_packet = |finding: &Finding| {
+        finding.judge == Judge::Monitor
+            && finding.verdict == Verdict::Fail
+            && !finding.symptom.is_by_inspection()
+    };
     // A broken packet that some case got past is evidently not what stops the others.
     let survivable: HashSet<Key> = (report.cases.iter().filter(|case| !faults(case).any(is_stopped_step)))
         .flat_map(|case| faults(case).map(move |finding| Key::of(report, case, finding)))

@@ -1,12 +1,13 @@
 //! Reports made from reports: shards merged, and runs combined.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use itertools::Itertools;
 
 use crate::error::InputError;
-use crate::model::text::some_of;
-use crate::model::{Ending, Report, Subject};
+use crate::model::text::{natural_order, some_of};
+use crate::model::{CaseResult, Ending, Mode, Report, Subject};
 
 /// A report, and the path that it was read from.
 pub type Loaded = (PathBuf, Report);
@@ -124,6 +125,68 @@ pub fn combine(runs: Vec<Loaded>) -> Result<Report, InputError> {
     Ok(combined)
 }
 
+/// A subject's name without the label that `combine` gave it.
+fn unlabelled<'a>(report: &Report, name: &'a str) -> &'a str {
+    let label = name.split_once(" (").filter(|_| report.runs.len() > 1 && name.ends_with(')'));
+    label.map_or(name, |(name, _)| name)
+}
+
+/// The earlier report, with each case given to the subject of the later one that stands for its own. The labels of
+/// combined runs are the names of folders, so they say nothing about which case is which.
+pub fn aligned<'a>(old: &'a Report, new: &Report) -> Cow<'a, Report> {
+    let is_labelled =
+        |report: &Report| report.subjects.iter().any(|it| unlabelled(report, &it.name) != it.name);
+    if !is_labelled(old) && !is_labelled(new) {
+        return Cow::Borrowed(old);
+    }
+    let has_rivals = |report: &Report| {
+        !report
+            .subjects
+            .iter()
+            .map(|it| (it.role, unlabelled(report, &it.name)))
+            .unique()
+            .map(|it| it.0)
+            .all_unique()
+    };
+    let by_name = has_rivals(old) || has_rivals(new);
+    let key = |report: &Report, case: &CaseResult| {
+        (case.role, by_name.then(|| unlabelled(report, &case.subject).to_owned()), case.id.clone())
+    };
+    let place =
+        |report: &Report, case: &CaseResult| report.subjects.iter().position(|it| it.name == case.subject);
+    let is_shipped = |report: &Report, case: &CaseResult| {
+        report.subject(&case.subject).is_some_and(|it| it.mode == Some(Mode::Release))
+    };
+    let [mut earlier, later] = [old, new].map(|report| {
+        report
+            .cases
+            .iter()
+            .sorted_by_key(|case| place(report, case))
+            .into_group_map_by(|case| key(report, case))
+    });
+    let (mut cases, mut subjects) = (Vec::new(), Vec::<Subject>::new());
+    let mut give = |case: &CaseResult, name: &str| {
+        cases.push(CaseResult { subject: name.into(), ..case.clone() });
+        let own = old.subject(&case.subject).filter(|_| !subjects.iter().any(|known| known.name == name));
+        subjects.extend(own.map(|own| Subject { name: name.into(), ..own.clone() }));
+    };
+    for (key, twins) in later.iter().sorted_by_key(|(key, _)| *key) {
+        let Some(candidates) = earlier.remove(key) else { continue };
+        for (shipped, twins) in twins.iter().into_group_map_by(|twin| is_shipped(new, twin)) {
+            // An image with an agent is compared with one that had an agent, and the nth run with the nth.
+            let alike = candidates.iter().max_set_by_key(|case| is_shipped(old, case) == shipped);
+            for (at, twin) in twins.into_iter().enumerate() {
+                let named = alike.iter().find(|case| case.subject == twin.subject);
+                give(named.unwrap_or(&alike[at.min(alike.len() - 1)]), &twin.subject);
+            }
+        }
+    }
+    earlier.into_values().flatten().for_each(|case| give(case, &case.subject));
+    cases.sort_by_cached_key(|case| (case.subject.clone(), natural_order(&case.id)));
+    subjects.sort_by(|a, b| (a.role, &a.name).cmp(&(b.role, &b.name)));
+    Cow::Owned(Report { cases, subjects, ..old.clone() })
+}
+
 /// A short name for each run: its folder's, if that tells them apart.
 pub fn labels(runs: &[Loaded]) -> Vec<String> {
     let name = |(path, _): &Loaded| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -138,6 +201,7 @@ pub fn labels(runs: &[Loaded]) -> Vec<String> {
 fn absorb(report: &mut Report, other: Report) {
     report.customer_edition |= other.customer_edition;
     report.cases.extend(other.cases);
+    report.samples.absorb(other.samples);
     report.unmet_snapshots.extend(other.unmet_snapshots);
     for used in other.waivers {
         if !report.waivers.iter().any(|known| known.waiver == used.waiver) {

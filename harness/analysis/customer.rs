@@ -7,6 +7,7 @@ use crate::wire::{self, Version};
 pub fn abridge(report: &mut Report) {
     const LEFT_OUT: &str = "(left out of this edition)";
     report.customer_edition = true;
+    report.samples = Default::default();
     report.waivers.iter_mut().for_each(|used| used.waiver.reason = LEFT_OUT.into());
     for run in &mut report.runs {
         run.notes.clear();

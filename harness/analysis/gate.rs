@@ -6,8 +6,8 @@ use super::diff::{CompareOptions, Diff};
 use super::load::load;
 use super::outcome::{find_outcome, judge};
 use super::{requirement, waiver};
-use crate::error::InputError;
-use crate::model::{Baseline, Report, Requirement, Waiver};
+use crate::error::{Exit, InputError};
+use crate::model::{Baseline, Report, Requirement, Verdict, Waiver};
 
 #[derive(Clone, Debug, Default)]
 pub struct GateOptions {
@@ -18,6 +18,7 @@ pub struct GateOptions {
     pub require: Vec<String>,
     pub baseline: Option<PathBuf>,
     pub compare: CompareOptions,
+    pub junit_skip_known: bool,
 }
 
 /// The files and values of `GateOptions`, read and checked.
@@ -26,6 +27,7 @@ pub struct Gate {
     requirements: Vec<Requirement>,
     baseline: Option<(PathBuf, Report)>,
     compare: CompareOptions,
+    junit_skip_known: bool,
 }
 
 impl Gate {
@@ -43,6 +45,7 @@ impl Gate {
             requirements: firmware.chain(rules).collect::<Result<_, _>>()?,
             baseline: options.baseline.as_ref().map(baseline).transpose()?,
             compare: options.compare.clone(),
+            junit_skip_known: options.junit_skip_known,
         })
     }
 
@@ -65,6 +68,19 @@ impl Gate {
         let diff = Diff::between(old, report, &self.compare);
         report.baseline = Some(Baseline { path: path.display().to_string(), worse: diff.worse });
         report.outcome = find_outcome(report);
+        report.junit_skips = if self.junit_skip_known { known_failures(report, &diff) } else { Vec::new() };
         Some(diff)
     }
+}
+
+/// The subject and id of each. A case that was not judged may be why a job is red, so it is known only in a green one.
+fn known_failures(report: &Report, diff: &Diff) -> Vec<(String, String)> {
+    let is_green = report.outcome.exit() == Exit::Passed;
+    let failures = report.cases.iter().filter(|case| case.is_failure() && !case.waived);
+    let known = failures.filter(|case| {
+        let is_new =
+            diff.newly_failing.iter().any(|it| it.subject == case.subject && it.cases.contains(&case.id));
+        is_green || !is_new && case.verdict != Verdict::Inconclusive
+    });
+    known.map(|case| (case.subject.clone(), case.id.clone())).collect()
 }

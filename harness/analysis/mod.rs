@@ -1,12 +1,15 @@
 //! What follows from a record: causes, statement verdicts, diffs, waivers and the gate. It writes and prints nothing.
 
 pub mod causes;
+mod cloud;
 pub mod combine;
+pub mod contract;
 pub mod customer;
 pub mod diff;
 mod faults;
 pub mod gate;
 pub mod infer;
+pub mod inspection;
 mod load;
 mod outcome;
 pub mod overview;

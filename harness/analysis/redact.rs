@@ -9,7 +9,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use regex::Regex;
 
-use crate::model::{CaseResult, Happening, Subject};
+use crate::model::{CaseResult, Happening, SamplePayload, Samples, Subject};
 use crate::wire::{self, Connect, FlawKind, Kind, Side, Version};
 
 const HIDDEN: &str = "***";
@@ -122,6 +122,15 @@ impl Redactor {
             .chain(&mut subject.agent_adds)
             .chain(&mut subject.learned)
             .for_each(|text| self.text(text));
+    }
+
+    pub fn samples(&self, samples: &mut Samples) {
+        for sample in &mut samples.items {
+            self.text(&mut sample.topic);
+            if let SamplePayload::Text(Some(word)) = &mut sample.payload {
+                self.text(word);
+            }
+        }
     }
 
     pub fn case(&mut self, case: &mut CaseResult) {

@@ -72,7 +72,8 @@ pub fn generate(report: &Report, reason: &str, expires: Option<Date>) -> Vec<Wai
             let subject = report.has_rivals().then_some(&case.subject);
             let cases = groups.entry((&finding.symptom, &finding.rules, subject)).or_default();
             // Another run may find it in any case.
-            let id = if finding.symptom == Symptom::ForeignMessage { "*" } else { &case.id };
+            let roams = finding.symptom == Symptom::ForeignMessage || finding.symptom.is_by_inspection();
+            let id = if roams { "*" } else { &case.id };
             if cases.last().is_none_or(|last| last != id) {
                 cases.push(id.to_owned());
             }

@@ -4,13 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use crate::error::{Error, Exit, InputError};
+use crate::model::Mode;
 use crate::{rig, scenario};
 
-const STARTERS: [(&str, &str); 2] =
-    [("rig.yaml", include_str!("init/rig.yaml")), ("scenarios/first.yaml", include_str!("init/first.yaml"))];
-
-pub fn execute(folder: &Path) -> Result<Exit, Error> {
-    for (name, text) in STARTERS {
+pub fn execute(folder: &Path, mode: Mode) -> Result<Exit, Error> {
+    let texts = match mode {
+        Mode::Agent => [include_str!("init/rig.yaml"), include_str!("init/first.yaml")],
+        Mode::Release => [include_str!("init/release-rig.yaml"), include_str!("init/release-first.yaml")],
+    };
+    for (name, text) in ["rig.yaml", "scenarios/first.yaml"].into_iter().zip(texts) {
         let path = folder.join(name);
         if path.symlink_metadata().is_ok() {
             anstream::println!("kept  {}, which was already there", path.display());
@@ -23,6 +25,15 @@ pub fn execute(folder: &Path) -> Result<Exit, Error> {
     }
     let quoted = |name| shell_words::quote(&folder.join(name).to_string_lossy()).into_owned();
     anstream::println!("\nTry it: mqtt-hil run --rig {} {}", quoted("rig.yaml"), quoted("scenarios"));
+    match mode {
+        Mode::Agent => anstream::println!(
+            "This rig is for firmware with an agent. For the image that ships, in release mode, run \
+             `mqtt-hil init --release` in a new folder."
+        ),
+        Mode::Release => {
+            anstream::println!("The comments in {} lead on to a release gate.", quoted("rig.yaml"))
+        }
+    }
     Ok(Exit::Passed)
 }
 

@@ -9,6 +9,7 @@ pub mod diff;
 pub mod doctor;
 pub mod encode;
 pub mod init;
+pub mod learn;
 pub mod list;
 pub mod merge;
 mod pasted;

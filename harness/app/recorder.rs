@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Instant;
 use std::{fs, io};
 
 use crate::analysis::gate::{Gate, GateOptions};
+use crate::analysis::inspection::{Terms, TermsOptions};
 use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
-use crate::model::{CaseResult, Ending, JournalEntry, Mask, Report, Run, RunEvent, Subject};
+use crate::model::{CaseResult, Ending, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject};
 use crate::report::files::cannot_write;
 use crate::report::journal::Journal;
 use crate::report::pcapng::{self, Capture};
@@ -33,6 +35,7 @@ pub struct OutputOptions {
     pub snapshots: Option<PathBuf>,
     pub snapshot_mode: SnapshotMode,
     pub gate: GateOptions,
+    pub terms: TermsOptions,
 }
 
 impl OutputOptions {
@@ -47,6 +50,7 @@ impl OutputOptions {
             snapshots: None,
             snapshot_mode: SnapshotMode::default(),
             gate: GateOptions::default(),
+            terms: TermsOptions::default(),
         }
     }
 
@@ -64,6 +68,7 @@ pub struct Recorder {
     verbosity: Verbosity,
     masks: Vec<Mask>,
     gate: Gate,
+    terms: Arc<Terms>,
     redactor: Option<Redactor>,
     snapshots: Option<Snapshots>,
     journal: Journal,
@@ -88,6 +93,7 @@ impl Recorder {
     /// Writes only the cases of these roles to the pcapng; with none, it leaves that file alone.
     pub fn capturing(options: &OutputOptions, secrets: Vec<String>, roles: &[Role]) -> Result<Self, Error> {
         let gate = Gate::open(&options.gate)?;
+        let terms = Terms::open(&options.terms)?;
         let snapshots = (options.snapshots.as_ref())
             .map(|folder| Snapshots::open(folder, options.snapshot_mode, &options.out))
             .transpose()?;
@@ -110,6 +116,7 @@ impl Recorder {
             verbosity,
             masks: options.gate.compare.masks.clone(),
             gate,
+            terms,
             redactor: (!options.show_secrets).then(|| Redactor::new(&secrets)),
             snapshots,
             journal,
@@ -156,8 +163,16 @@ impl Recorder {
         self.save_head();
     }
 
+    /// For connections that are observed, whose timelines may not hold every packet.
+    pub fn inspectors(&self) -> Inspectors {
+        self.terms.inspectors()
+    }
+
     /// Without an `Ended` event, the run counts as interrupted.
     pub fn finish(mut self) -> Result<(Report, Exit), Error> {
+        self.terms.notes().into_iter().for_each(|note| self.event(RunEvent::Note(note)));
+        self.terms.conclude(&mut self.head);
+        self.redactor.iter().for_each(|redactor| redactor.samples(&mut self.head.samples));
         self.progress.clear();
         let mut report = self.head;
         report.runs[0].ending = self.ending;
@@ -200,6 +215,9 @@ impl Recorder {
     }
 
     fn case(&mut self, mut case: CaseResult) {
+        if let Some(mode) = self.head.subject(&case.subject).and_then(|subject| subject.mode) {
+            self.terms.inspect(&mut case, mode);
+        }
         self.redactor.iter_mut().for_each(|redactor| redactor.case(&mut case));
         case.normalise.masks.extend(self.masks.iter().cloned());
         let capture = self.capture.as_mut().filter(|_| self.captured.contains(&case.role));

@@ -78,6 +78,11 @@ pub async fn execute(
         (_, Some(address)) => vec![DeviceSpec::from_address(address)?],
         (rig, None) => rig.iter().flat_map(|rig| rig.devices.clone()).collect(),
     };
+    if devices.is_empty() && !request.output.terms.is_empty() {
+        let error =
+            InputError::new("--contract and --profile judge a client, and this run has only a broker");
+        return Err(error.help("to judge that broker's clients, use `mqtt-hil watch` or `check`").into());
+    }
     let scopes = match devices.len() {
         0 => vec![Scope { broker: true, device: None }],
         kinds => (0..kinds).map(|kind| Scope { broker: by_default, device: Some(kind) }).collect(),
@@ -328,7 +333,7 @@ impl Session<'_> {
             None if scope.broker => BrokerSubject::reference().await?.keeping_to(&self.limits),
             None => BrokerSubject::reference().await?,
         };
-        broker.learn(broker_cases, self.request.selection.paths.is_empty(), control.timing).await;
+        broker.learn(broker_cases, self.request.selection.has_built_in_suite(), control.timing).await;
         let broker = Arc::new(broker);
         let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
         let (given, events) = (&self.request.subjects, control.events.clone());

@@ -9,6 +9,7 @@ mod diff;
 mod doctor;
 mod encode;
 mod init;
+mod learn;
 mod list;
 mod merge;
 mod output;
@@ -58,6 +59,8 @@ enum Command {
     Camera(camera::Args),
     /// Compare two runs: what newly fails, was fixed, is no longer tested, or changed on the wire
     Diff(diff::Args),
+    /// Print the topics and payloads that a run shows, as an AsyncAPI contract
+    Learn(learn::Args),
     /// Join the shards of a run
     Merge(merge::Args),
     /// Plant defects, and show that each check is able to fail
@@ -85,6 +88,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Encode(args) => encode::main(args),
         Command::Camera(args) => camera::main(args),
         Command::Diff(args) => diff::main(args),
+        Command::Learn(args) => learn::main(args),
         Command::Merge(args) => merge::main(args),
         Command::Prove(args) => prove::main(args),
         Command::Report(args) => report::main(args),

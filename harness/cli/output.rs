@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use crate::analysis::diff::CompareOptions;
 use crate::analysis::gate::GateOptions;
+use crate::analysis::inspection::TermsOptions;
 use crate::app::recorder::OutputOptions;
 use crate::model::Mask;
 use crate::report::snapshot;
@@ -30,7 +31,20 @@ pub struct OutputArgs {
     #[arg(long, value_name = "MODE", value_enum, default_value_t, requires = "snapshots")]
     snapshot_mode: SnapshotMode,
     #[command(flatten)]
+    terms: TermsArgs,
+    #[command(flatten)]
     gate: GateArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Contract")]
+struct TermsArgs {
+    /// Judge every message of a client against this AsyncAPI document; `learn` prints one
+    #[arg(long, value_name = "FILE")]
+    contract: Option<PathBuf>,
+    /// Flag what this service would refuse: aws-iot, azure-iot-hub, or a file of limits
+    #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
+    profile: Vec<String>,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -59,6 +73,9 @@ pub struct GateArgs {
     /// Fail only for what got worse since the run in this folder
     #[arg(long, value_name = "DIR")]
     baseline: Option<PathBuf>,
+    /// In junit.xml, show failures that the baseline has too as skipped
+    #[arg(long)]
+    junit_skip_known: bool,
     #[command(flatten)]
     compare: CompareArgs,
 }
@@ -84,6 +101,7 @@ impl From<OutputArgs> for OutputOptions {
             snapshots: args.snapshots,
             snapshot_mode: args.snapshot_mode.into(),
             gate: args.gate.into(),
+            terms: TermsOptions { contract: args.terms.contract, profiles: args.terms.profile },
         }
     }
 }
@@ -106,6 +124,7 @@ impl From<GateArgs> for GateOptions {
             require: args.require,
             baseline: args.baseline,
             compare: args.compare.into(),
+            junit_skip_known: args.junit_skip_known,
         }
     }
 }

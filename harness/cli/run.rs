@@ -197,7 +197,8 @@ fn factor(text: &str) -> Result<f64, &'static str> {
 
 /// The options that repeating one case still needs. The others select cases, or place or judge outputs.
 #[rustfmt::skip]
-const KEPT: [&str; 23] = [
+const KEPT: &[&str] = &[
+    "with_suite", "contract", "profile",
     "broker", "device", "rig", "firmware", "listen", "advertise", "websocket", "ca", "cert", "key", "user", "password",
     "disturbing", "time_scale", "lock_wait", "keepalive", "topic_prefix", "lacks", "max_packet", "max_payload",
     "max_topic", "max_levels", "max_client_id",

@@ -11,6 +11,9 @@ pub struct Selection {
     /// Scenario files or folders [default: the built-in suite]
     #[arg(value_name = "PATH", help_heading = None)]
     paths: Vec<PathBuf>,
+    /// Run the built-in suite as well as the scenarios given
+    #[arg(long)]
+    with_suite: bool,
     /// One version only: 3.1.1 or 5 [default: each that the subject speaks]
     #[arg(long, value_name = "VERSION")]
     mqtt: Option<Version>,
@@ -52,6 +55,7 @@ impl From<Selection> for run::Selection {
     fn from(args: Selection) -> Self {
         Self {
             paths: args.paths,
+            with_suite: args.with_suite,
             mqtt: args.mqtt,
             role: args.role.map(Into::into),
             cases: args.cases,

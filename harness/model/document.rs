@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::requirement::Requirement;
 use super::result::{CaseResult, Ending, Plan, REPORT_FORMAT, Subject, Verdict};
 use super::rule_result::RuleResult;
+use super::sample::Samples;
 use super::text::shell_line;
 use super::waiver::WaiverUse;
 use crate::error::Exit;
@@ -34,6 +35,12 @@ pub struct Report {
     pub unmet_snapshots: Vec<UnmetSnapshot>,
     /// The comparison that `--baseline` asked for.
     pub baseline: Option<Baseline>,
+    /// The subject and id of each failure of the baseline too, if junit.xml is to show those as skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub junit_skips: Vec<(String, String)>,
+    /// The topics and kinds of payload that applications sent of their own accord.
+    #[serde(default, skip_serializing_if = "Samples::is_empty")]
+    pub samples: Samples,
     /// Each numbered statement, once for each role and version judged.
     pub statements: Vec<RuleResult>,
     /// The rules without a number that cases checked: sections, promises and advice.
@@ -129,6 +136,8 @@ impl Report {
             waivers: Vec::new(),
             unmet_snapshots: Vec::new(),
             baseline: None,
+            junit_skips: Vec::new(),
+            samples: Samples::default(),
             statements: Vec::new(),
             other_rules: Vec::new(),
             cases: Vec::new(),

@@ -97,6 +97,13 @@ symptoms! {
     NoOrdinarySession = "no-ordinary-session", "an ordinary session does not work";
     NeedsKeepalive = "needs-keepalive", "drops the link when its keep-alive is 0";
 
+    // Against a contract, or the limits of a service.
+    UnlistedTopic { topic: String } = "unlisted-topic", "contract: a message on the unlisted topic {topic}";
+    UnlistedFilter { filter: String } = "unlisted-filter", "contract: a subscription to the unlisted {filter}";
+    ContractField { part: String, channel: String } = "contract-field", "contract: wrong {part} on {channel}";
+    ContractLacks { part: String, channel: String } = "contract-lacks", "contract: no {part} on {channel}";
+    ServiceLimit { service: String, limit: String } = "service-limit", "limit of {service}: {limit}";
+
     // Of a scenario's own steps.
     Untrue { assertion: String } = "untrue", "{assertion} is false";
     WrongValue { path: String } = "wrong-value", "wrong {path}";
@@ -125,11 +132,25 @@ impl Symptom {
         spaced(&Self::named(&spaced(name)).id()) == spaced(&self.id())
     }
 
+    /// Whether a contract or a service's limit found it. Such a packet stops no case, and may come in any.
+    pub fn is_by_inspection(&self) -> bool {
+        matches!(
+            self,
+            Self::UnlistedTopic { .. }
+                | Self::UnlistedFilter { .. }
+                | Self::ContractField { .. }
+                | Self::ContractLacks { .. }
+                | Self::ServiceLimit { .. }
+        )
+    }
+
     /// The part that a scenario or a file supplied, which may hold a secret.
     pub fn free_text_mut(&mut self) -> Option<&mut String> {
         match self {
             Self::Untrue { assertion: text }
             | Self::WrongValue { path: text }
+            | Self::UnlistedTopic { topic: text }
+            | Self::UnlistedFilter { filter: text }
             | Self::Other { words: text } => Some(text),
             Self::PacketField { path, .. } | Self::ReplyField { path } | Self::MessageField { path } => {
                 Some(path)

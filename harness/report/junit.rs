@@ -51,10 +51,14 @@ fn test_case(report: &Report, case: &CaseResult) -> TestCase {
     if causes.is_empty() && (case.verdict != Verdict::Pass || case.flaky) {
         causes.push(Cause::unexplained(report, case));
     }
+    let is_known = report.baseline.is_some()
+        && report.junit_skips.iter().any(|(subject, id)| (subject, id) == (&case.subject, &case.id));
     let (mut status, kind) = match case.verdict {
         Verdict::Skipped => (TestCaseStatus::skipped(), "skipped"),
         Verdict::Error => (TestCaseStatus::non_success(NonSuccessKind::Error), "rig fault"),
         _ if case.waived => (TestCaseStatus::skipped(), "waived"),
+        Verdict::Inconclusive if is_known => (TestCaseStatus::skipped(), "inconclusive"),
+        _ if is_known => (TestCaseStatus::skipped(), "known"),
         _ if case.flaky => (TestCaseStatus::non_success(NonSuccessKind::Failure), "flaky"),
         verdict if case.is_failure() => {
             (TestCaseStatus::non_success(NonSuccessKind::Failure), verdict.as_str())
@@ -63,8 +67,8 @@ fn test_case(report: &Report, case: &CaseResult) -> TestCase {
     };
     let details = || causes.iter().map(|cause| plain(&diagnostic(cause, 0))).join("\n");
     if let Some(cause) = causes.first() {
-        let waived = if case.waived { "waived: " } else { "" };
-        status.set_type(kind).set_message(format!("{waived}{}", printable(&cause.symptom)));
+        let excuse = if case.waived || is_known { format!("{kind}: ") } else { String::new() };
+        status.set_type(kind).set_message(format!("{excuse}{}", printable(&cause.symptom)));
         if case.verdict != Verdict::Skipped {
             status.set_description(details());
         }

@@ -2,14 +2,16 @@
 
 use itertools::Itertools;
 
-use super::diagnostic::list;
+use super::diagnostic::{list, one_line};
 use super::terminal::{Verbosity, plain};
 use crate::analysis::causes::Cause;
 use crate::analysis::diff::Diff;
 use crate::analysis::overview::{self, Facts, Notice};
 use crate::analysis::statements::Coverage;
 use crate::model::text::printable;
-use crate::model::{Report, RuleVerdict};
+use crate::model::{Report, RuleVerdict, Verdict};
+
+const MOST_KNOWN: usize = 40;
 
 /// A code span, in which nothing is markup, a link or a mention.
 fn code(text: &str) -> String {
@@ -43,7 +45,8 @@ fn join(parts: Vec<String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).join("\n")
 }
 
-pub fn summary(report: &Report, causes: &[Cause]) -> String {
+/// With a baseline, what is new comes first, and each known finding gets one line at the end.
+pub fn summary(report: &Report, causes: &[Cause], diff: Option<&Diff>) -> String {
     let headline = overview::headline(report);
     let subjects = report.subjects.iter().map(|subject| {
         format!(
@@ -58,6 +61,7 @@ pub fn summary(report: &Report, causes: &[Cause]) -> String {
         format!("# MQTT conformance of {}\n", code(&overview::title(report))),
         format!("**{}.** {}.\n", headline.title, headline.text),
         notices(&overview::notices(report)),
+        diff.map(since_baseline).unwrap_or_default(),
         "## What was judged\n".into(),
         subjects.chain(runs).collect(),
     ];
@@ -71,10 +75,39 @@ pub fn summary(report: &Report, causes: &[Cause]) -> String {
         }
         parts.extend(["## Statements\n".into(), table]);
     }
-    if !causes.is_empty() {
-        parts.extend(["## Findings\n".into(), block(&list(causes, Verbosity::Normal))]);
+    match diff {
+        Some(diff) => parts.push(other_findings(causes, diff)),
+        None if causes.is_empty() => {}
+        None => parts.extend(["## Findings\n".into(), block(&list(causes, Verbosity::Normal))]),
     }
     join(parts)
+}
+
+fn since_baseline(diff: &Diff) -> String {
+    let (title, text, old) = (diff.headline.title, &diff.headline.text, code(&diff.old.label));
+    let mut parts = vec![format!("## Since the baseline\n\n**{title}.** {text}. The baseline is {old}.\n")];
+    for (title, body) in super::diff::parts(diff, Verbosity::Normal) {
+        parts.extend([format!("### {title}\n"), block(&body)]);
+    }
+    parts.push(notices(&diff.notices));
+    join(parts)
+}
+
+/// Those that the comparison has not shown.
+fn other_findings(causes: &[Cause], diff: &Diff) -> String {
+    let shown = diff.newly_failing.iter().chain(&diff.new_warnings).chain(&diff.newly_waived);
+    let is_shown = |cause: &&Cause| {
+        let same = shown.clone().filter(|it| (&it.subject, &it.symptom) == (&cause.subject, &cause.symptom));
+        cause.cases.iter().all(|id| same.clone().any(|it| it.cases.contains(id)))
+    };
+    let (faults, known): (Vec<_>, Vec<_>) =
+        causes.iter().filter(|cause| !is_shown(cause)).partition(|cause| cause.verdict == Verdict::Error);
+    let section = |title: &str, causes: Vec<&Cause>| {
+        let more = causes.len().checked_sub(MOST_KNOWN + 1).map(|more| format!("and {} more\n", more + 1));
+        let lines = causes.iter().take(MOST_KNOWN).map(|cause| one_line(cause)).chain(more).join("");
+        if lines.is_empty() { lines } else { format!("## {title}\n\n{}", block(&lines)) }
+    };
+    join(vec![section("Rig faults", faults), section("Also in the baseline", known)])
 }
 
 pub fn diff(diff: &Diff) -> String {

@@ -20,7 +20,7 @@ pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), 
     let causes = causes::all(report);
     save(&folder.join(Report::FILE), |file| Ok(serde_json::to_writer(file, report)?))?;
     save(&folder.join(JUNIT), |file| junit::build(report).serialize(file).map_err(io::Error::other))?;
-    save_text(&folder.join(SUMMARY), &markdown::summary(report, &causes))?;
+    save_text(&folder.join(SUMMARY), &markdown::summary(report, &causes, diff))?;
     save_text(&folder.join(HTML), &html::report(report, &causes))?;
     if let Some(diff) = diff {
         save_text(&folder.join(DIFF_MARKDOWN), &markdown::diff(diff))?;

@@ -19,6 +19,8 @@ const LONG: &str = "long";
 pub struct Selection {
     /// Empty for the built-in suite.
     pub paths: Vec<PathBuf>,
+    /// The built-in suite is run even if there are paths.
+    pub with_suite: bool,
     pub mqtt: Option<Version>,
     pub role: Option<Role>,
     pub cases: Vec<String>,
@@ -50,7 +52,7 @@ impl Selection {
         &self,
         failures_in: impl FnOnce(&Path) -> Result<HashSet<String>, InputError>,
     ) -> Result<Selected, InputError> {
-        let Suite { mut cases, digest } = Suite::load(&self.paths)?;
+        let Suite { mut cases, digest } = self.load()?;
         self.check_names(&cases)?;
         let failed = self.rerun_failed.as_deref().map(failures_in).transpose()?;
         let tagged = |case: &Case, tags: &[String]| case.scenario.tags.iter().any(|tag| tags.contains(tag));
@@ -81,6 +83,27 @@ impl Selection {
             Shard { index, count, selection }
         });
         Ok(Selected { cases, suite_digest: digest, shard })
+    }
+
+    pub fn has_built_in_suite(&self) -> bool {
+        self.with_suite || self.paths.is_empty()
+    }
+
+    fn load(&self) -> Result<Suite, InputError> {
+        let given = Suite::load(&self.paths)?;
+        if !self.with_suite || self.paths.is_empty() {
+            return Ok(given);
+        }
+        let Suite { mut cases, digest } = Suite::load(&[])?;
+        let taken: HashSet<&str> = cases.iter().map(|case| case.scenario.id.as_str()).collect();
+        if let Some(twin) =
+            given.cases.iter().map(|case| &case.scenario).find(|it| taken.contains(it.id.as_str()))
+        {
+            let error = InputError::new(format!("the built-in suite has a scenario `{}` too", twin.id));
+            return Err(error.help("rename yours, or remove it if it is a copy").located(&twin.at));
+        }
+        cases.extend(given.cases);
+        Ok(Suite { cases, digest: hex::encode(Sha256::digest(digest + &given.digest)) })
     }
 
     /// A misspelt name would select nothing, or leave nothing out, without a word.
@@ -151,7 +174,8 @@ impl Selection {
             (!items.is_empty()).then(|| format!("{name} {}", items.join(", ")))
         };
         let parts = [
-            list("scenarios in", &self.paths.iter().map(|path| path.display().to_string()).collect_vec()),
+            list("scenarios in", &self.paths.iter().map(|path| path.display().to_string()).collect_vec())
+                .filter(|_| !self.with_suite),
             self.mqtt.map(|version| format!("MQTT {version}")),
             self.role.map(|role| format!("role {role}")),
             list("cases", &self.cases),

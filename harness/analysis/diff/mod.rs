@@ -99,6 +99,7 @@ fn shows(case: &CaseResult, finding: &Finding) -> bool {
 /// The case that such a finding shows in is chance, so it is the same fault in any.
 fn is_roaming(finding: &Finding) -> bool {
     matches!(finding.symptom, Symptom::ForeignMessage | Symptom::OnlyInCrowd)
+        || finding.symptom.is_by_inspection()
 }
 
 fn roaming_symptoms(report: &Report) -> HashSet<&Symptom> {
@@ -107,6 +108,7 @@ fn roaming_symptoms(report: &Report) -> HashSet<&Symptom> {
 
 impl Diff {
     pub fn between(old: &Report, new: &Report, options: &CompareOptions) -> Self {
+        let old = &*super::combine::aligned(old, new);
         let by_subject = old.has_rivals() || new.has_rivals();
         let (before, after) = (Index::new(old, by_subject), Index::new(new, by_subject));
         let (roamed, roams) = (&roaming_symptoms(old), &roaming_symptoms(new));

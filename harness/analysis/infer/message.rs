@@ -67,43 +67,62 @@ pub fn packets(case: &CaseResult) -> impl Iterator<Item = Seen<'_>> {
     })
 }
 
-/// In the order of the timeline. One whose topic cannot be told, because its alias was set out of sight, is left out.
+/// In the order of the timeline.
 pub fn messages(case: &CaseResult) -> impl Iterator<Item = Message> {
-    let mut aliases: HashMap<(usize, Side, u32), Bytes> = HashMap::new();
-    packets(case).filter_map(move |Seen { event, connection, from, by_subject, frame, packet, .. }| {
-        let (qos, retain, dup) = (packet.qos(), packet.retain(), packet.dup());
-        let alias = packet.number(property::TOPIC_ALIAS).map(|alias| (connection, from, alias));
-        let message = |topic: &[u8], payload: Bytes, properties: Option<Properties>| Message {
+    let mut reader = MessageReader::default();
+    packets(case).filter_map(move |seen| reader.read(&seen))
+}
+
+/// Remembers topic aliases from packet to packet.
+#[derive(Default)]
+pub struct MessageReader {
+    aliases: HashMap<(usize, Side, u32), Bytes>,
+}
+
+impl MessageReader {
+    /// None also if its topic cannot be told, because its alias was set out of sight.
+    pub fn read(&mut self, seen: &Seen) -> Option<Message> {
+        let &Seen { event, connection, from, by_subject, frame, ref packet, .. } = seen;
+        let message = |topic: &[u8], payload: &Bytes, properties: &Option<Properties>| Message {
             event,
             connection,
             from,
             by_subject,
             is_will: false,
             topic: String::from_utf8_lossy(topic).into_owned(),
-            qos,
-            retain,
-            dup,
-            properties: properties.unwrap_or_default(),
+            qos: packet.qos(),
+            retain: packet.retain(),
+            dup: packet.dup(),
+            properties: properties.clone().unwrap_or_default(),
             length: payload.len(),
-            payload,
+            payload: payload.clone(),
         };
-        let message = match packet.body {
-            Body::Publish { mut topic, payload } => {
-                match alias {
-                    Some(alias) if topic.is_empty() => topic = aliases.get(&alias)?.clone(),
-                    Some(alias) => drop(aliases.insert(alias, topic.clone())),
-                    None => {}
-                }
+        let message = match &packet.body {
+            Body::Publish { topic, payload } => {
+                let topic = match packet.number(property::TOPIC_ALIAS).map(|alias| (connection, from, alias))
+                {
+                    Some(alias) if topic.is_empty() => self.aliases.get(&alias)?,
+                    Some(alias) => {
+                        self.aliases.insert(alias, Bytes::copy_from_slice(topic));
+                        topic
+                    }
+                    None => topic,
+                };
                 let length = payload.len() + frame.length.saturating_sub(frame.bytes.len());
-                Message { length, ..message(&topic, payload, packet.properties) }
+                Message { length, ..message(topic, payload, &packet.properties) }
             }
             Body::Connect(connect) => {
                 let (qos, retain) = (connect.will_qos(), connect.has(Connect::WILL_RETAIN));
-                let will = connect.will?;
-                Message { is_will: true, qos, retain, ..message(&will.topic, will.payload, will.properties) }
+                let will = connect.will.as_ref()?;
+                Message {
+                    is_will: true,
+                    qos,
+                    retain,
+                    ..message(&will.topic, &will.payload, &will.properties)
+                }
             }
             _ => return None,
         };
         (!message.topic.is_empty()).then_some(message)
-    })
+    }
 }

@@ -2,13 +2,15 @@
 //! payloads. Contracts, the comparison of two releases and snapshots all rest on it.
 
 mod message;
+mod sampler;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod topic;
 mod varying;
 
-pub use message::{Message, Seen, messages, packets};
+pub use message::{Message, MessageReader, Seen, messages, packets};
+pub use sampler::Sampler;
 pub use shape::{Field, JsonType, PayloadShape, Shape};
 pub use topic::{TopicPattern, TopicPatterns};
 pub use varying::{Varying, varying};

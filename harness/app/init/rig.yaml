@@ -1,9 +1,12 @@
 # yaml-language-server: $schema=.mqtt-hil/rig.schema.json
 #
 # What mqtt-hil judges, and how it reaches it. Paths are relative to this file.
-#   mqtt-hil doctor --rig rig.yaml          checks the set-up
-#   mqtt-hil run --rig rig.yaml             runs the built-in suite
-#   mqtt-hil run --rig rig.yaml scenarios   runs your own scenarios
+#   mqtt-hil doctor --rig rig.yaml                       checks the set-up
+#   mqtt-hil run --rig rig.yaml                          runs the built-in suite
+#   mqtt-hil run --rig rig.yaml scenarios                runs your own scenarios
+#   mqtt-hil run --rig rig.yaml scenarios --with-suite   runs both
+#
+# The image that ships has no agent, and is judged with `mode: release`: `mqtt-hil init --release` writes such a rig.
 format: 1
 
 devices:

@@ -21,8 +21,8 @@ pub fn faults(format: &str, files: &[PathBuf]) -> String {
 }
 
 #[rstest]
-#[case("rig", &["fixtures/rigs", "harness/app/init/rig.yaml"])]
-#[case("scenario", &["scenarios/broker", "scenarios/device", "scenarios/contracts", "harness/app/init/first.yaml"])]
+#[case("rig", &["fixtures/rigs", "harness/app/init/rig.yaml", "harness/app/init/release-rig.yaml"])]
+#[case("scenario", &["scenarios/broker", "scenarios/device", "scenarios/contracts", "harness/app/init/first.yaml", "harness/app/init/release-first.yaml"])]
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn the_schema_admits_every_file_that_we_ship(#[case] format: &str, #[case] places: &[&str]) {
     let entries = places.iter().flat_map(|place| walkdir::WalkDir::new(repo(place)));

@@ -1,7 +1,9 @@
 //! Reports, snapshots and comparisons, as a user gets them from the program.
 
 mod comparing;
+mod contracts;
 mod files;
+mod job;
 mod snapshots;
 mod suite;
 
