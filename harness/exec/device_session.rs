@@ -268,7 +268,7 @@ mod tests {
             (&mut mpsc::channel(1).1, &Credentials::made_up(Default::default(), "127.0.0.1").unwrap());
         let listener = &DeviceListener::open(([127, 0, 0, 1], 0).into(), Default::default()).unwrap();
         let mut session =
-            DeviceSession::new(AttachedDevice { device, callers, host: "", port: 0, credentials });
+            DeviceSession::new(AttachedDevice { device, listener, callers, host: "", port: 0, credentials });
         session.use_tls(TlsSettings::default()).unwrap();
         assert_eq!([(); 2].map(|()| session.missing_credentials().unwrap().len()), [1, 0]);
         assert!(!session.restarts(Operation::Start));
