@@ -7,16 +7,17 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use bytes::Bytes;
 use itertools::Itertools;
 
+use super::breach::Breach;
 use super::cloud::{ClientState, Service};
 use super::contract::Contract;
 use super::infer::{Message, MessageReader, Sampler, Seen};
-use crate::error::{InputError, Location};
+use crate::error::InputError;
 use crate::model::text::some_of;
 use crate::model::{
     CaseResult, Evidence, Finding, Frame, Happening, Inspector, Inspectors, Judge, Mode, Report, Requirement,
     RequirementKind, Samples, Symptom, Verdict,
 };
-use crate::spec::Rule;
+use crate::spec::{Role, Rule};
 use crate::wire::{self, Body, Kind, Packet, Side, Version};
 
 const CONTRACT: &str = "contract";
@@ -34,16 +35,6 @@ impl TermsOptions {
     pub fn is_empty(&self) -> bool {
         self.contract.is_none() && self.profiles.is_empty()
     }
-}
-
-/// One way in which a packet departs from a contract or a limit.
-pub struct Breach {
-    pub symptom: Symptom,
-    pub expected: String,
-    pub seen: String,
-    pub source: Option<Location>,
-    /// The name of the field to mark; empty for none.
-    pub field: &'static str,
 }
 
 /// What a run's clients are held to beyond the standard, and what that has come to so far.
@@ -194,6 +185,19 @@ impl Terms {
             charged: HashSet::new(),
         }
     }
+}
+
+/// A report that has none, being older or that of a killed run, has them taken from its timelines.
+pub fn samples(mut report: Report) -> Samples {
+    if !report.samples.is_empty() || report.customer_edition {
+        return report.samples;
+    }
+    let terms = Arc::new(Terms::default());
+    for mut case in std::mem::take(&mut report.cases).into_iter().filter(|case| case.role == Role::Device) {
+        let mode = report.subject(&case.subject).and_then(|subject| subject.mode);
+        terms.inspect(&mut case, mode.unwrap_or(Mode::Release));
+    }
+    terms.take_samples()
 }
 
 struct Inspection {

@@ -1,5 +1,6 @@
 //! What follows from a record: causes, statement verdicts, diffs, waivers and the gate. It writes and prints nothing.
 
+mod breach;
 pub mod causes;
 mod cloud;
 pub mod combine;

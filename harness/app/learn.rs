@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::report::load_all;
 use crate::analysis::contract::learn;
+use crate::analysis::inspection;
 use crate::error::{Error, Exit, InputError};
 use crate::model::Samples;
 use crate::report::terminal;
@@ -14,7 +15,7 @@ pub fn execute(runs: &[PathBuf]) -> Result<Exit, Error> {
     for (path, report) in load_all(runs)? {
         device = device.or(report.subjects.iter().find(|subject| subject.role == Role::Device).cloned());
         let is_complete = report.is_complete();
-        let own = learn::samples(report);
+        let own = inspection::samples(report);
         if own.is_empty() {
             let error = InputError::new("it shows no message that an application sent of its own accord");
             let help = "learn from a run in release mode, or from `check` or `watch`; an agent sends what it is told";

@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 pub use self::measure::ClientState;
 use self::measure::{Measure, Measured, Quantity};
-use super::inspection::Breach;
+use super::breach::Breach;
 use crate::error::{InputError, Location};
 use crate::input::{read_text, yaml};
 use crate::model::{Symptom, Verdict};

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use super::schema::{Mismatch, SchemaId};
 use super::{Action, Channel, Contract, Encoding, MessageTerms, Operation, Part, PropertyTerms};
+use crate::analysis::breach::Breach;
 use crate::analysis::infer::{Message, TopicPattern};
-use crate::analysis::inspection::Breach;
 use crate::error::Location;
 use crate::model::Symptom;
 use crate::wire::{PropertyValue, Version, property, quoted};

@@ -8,25 +8,10 @@ use serde_json::{Map, Value, json};
 use super::address::{Address, PARAMETER, Span};
 use super::{MULTI_LEVEL, WILL};
 use crate::analysis::infer::{Shape, TopicPatterns};
-use crate::analysis::inspection::Terms;
-use crate::model::{Mode, Report, Sample, SampleKind, SamplePayload, Samples};
-use crate::spec::Role;
+use crate::model::{Sample, SampleKind, SamplePayload};
 
 /// The parameter that stands for a filter's `#`.
 const REST: &str = "rest";
-
-/// A report that has none, being older or that of a killed run, has them taken from its timelines.
-pub fn samples(mut report: Report) -> Samples {
-    if !report.samples.is_empty() || report.customer_edition {
-        return report.samples;
-    }
-    let terms = std::sync::Arc::new(Terms::default());
-    for mut case in std::mem::take(&mut report.cases).into_iter().filter(|case| case.role == Role::Device) {
-        let mode = report.subject(&case.subject).and_then(|subject| subject.mode);
-        terms.inspect(&mut case, mode.unwrap_or(Mode::Release));
-    }
-    terms.take_samples()
-}
 
 /// As YAML. It is the same for the same kinds of message, in whatever order and with whichever ids they came.
 pub fn write(title: &str, version: &str, samples: &[Sample]) -> String {
@@ -120,7 +105,10 @@ fn address(topic: &str, patterns: &TopicPatterns) -> String {
     let levels =
         topic.split('/').zip(pattern.split('/')).with_position().map(|(position, levels)| match levels {
             ("#", _) if position.is_last() => format!("{{{REST}}}"),
-            (level, _) if level == "+" || level.contains(['{', '}', '?', '#']) => "{id}".into(),
+            // An answer may repeat what the harness put for a wildcard of a filter.
+            (level, _) if level == "+" || level == "mqtt-hil" || level.contains(['{', '}', '?', '#']) => {
+                "{id}".into()
+            }
             (_, level) => level.into(),
         });
     let mut number = 0;

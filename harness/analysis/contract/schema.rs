@@ -12,6 +12,8 @@ use crate::input::yaml::{Content, Node};
 use crate::model::text::some_of;
 
 const BUNDLE: &str = "urn:contract";
+/// The validator follows a value down on the stack.
+const DEEPEST: usize = 32;
 
 /// Keywords whose value is a schema or a list of them; a map of them; and plain data.
 const NESTED: &str = "items prefixItems additionalItems unevaluatedItems contains additionalProperties \
@@ -208,6 +210,10 @@ pub struct Mismatch {
 impl Schemas {
     pub fn mismatches(&self, schema: SchemaId, value: &Value) -> Vec<Mismatch> {
         let (index, at) = &self.roots[schema.0];
+        if depth(value) > DEEPEST {
+            let (expected, seen) = (format!("JSON that is nested at most {DEEPEST} deep"), shown(value));
+            return vec![Mismatch { path: Vec::new(), is_missing: false, expected, seen, at: at.clone() }];
+        }
         let Err(error) = self.compiled.validate(value, *index) else { return Vec::new() };
         nearest(&error).into_iter().flat_map(|error| self.describe(error, value, at)).collect()
     }
@@ -277,6 +283,14 @@ fn nearest<'e, 's, 'v>(error: &'e ValidationError<'s, 'v>) -> Vec<&'e Validation
             error.causes.iter().flat_map(nearest).collect()
         }
         _ => vec![error],
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
     }
 }
 

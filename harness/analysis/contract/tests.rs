@@ -325,3 +325,16 @@ fn a_document_that_will_not_do_is_refused(#[case] text: &str, #[case] expected: 
     let error = open(&[("c.yaml", text)]).err().unwrap().to_string();
     assert!(error.contains(expected), "{error}");
 }
+
+#[rstest]
+#[case("[1e999, 1e999, -1e999]".into())]
+#[case("[123456789012345678901234567890, 0.5]".into())]
+#[case("[".repeat(32) + "true" + &"]".repeat(32))]
+#[case("[".repeat(127) + "true" + &"]".repeat(127))]
+#[case("[".repeat(100_000))]
+fn an_extreme_payload_is_a_finding(#[case] payload: String) {
+    let text = "asyncapi: 3.0.0\nchannels: { c: { address: t, messages: { m: { payload: { $ref: '#/components/s' } } } } }
+components: { s: { type: [array, integer], maximum: 5, multipleOf: 2, uniqueItems: true, items: { $ref: '#/components/s' } } }";
+    let found = verdict(&open(&[("c.yaml", text)]).unwrap(), &format!("publish t 0 {payload}"));
+    assert!(found.starts_with("wrong payload"), "{found}");
+}
