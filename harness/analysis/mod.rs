@@ -7,6 +7,7 @@ pub mod combine;
 pub mod contract;
 pub mod customer;
 pub mod diff;
+mod extent;
 mod faults;
 pub mod gate;
 pub mod infer;

@@ -30,6 +30,8 @@ pub fn find_outcome(report: &Report) -> Outcome {
         Outcome::Failed
     } else if failures.next().is_some() {
         Outcome::KnownFailures
+    } else if report.has_omissions() {
+        Outcome::PassedInPart
     } else {
         Outcome::Passed
     }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::extent;
 use crate::model::text::{counted, duration, moment, some_of};
 use crate::model::{Ending, Hardware, Mode, Outcome, Report, Run, Subject, Verdict, WaiverState};
 
@@ -26,6 +27,7 @@ pub type Facts = Vec<(String, String)>;
 pub fn headline(report: &Report) -> Headline {
     let (tone, title) = match (report.outcome, &report.baseline) {
         (Outcome::Passed, _) => (Verdict::Pass, "Passed"),
+        (Outcome::PassedInPart, _) => (Verdict::Warn, "Passed in part"),
         (Outcome::KnownFailures, None) => (Verdict::Warn, "Passed with waivers"),
         (Outcome::KnownFailures, Some(_)) => (Verdict::Warn, "No worse than the baseline"),
         (Outcome::Failed, _) => (Verdict::Fail, "Failed"),
@@ -79,6 +81,9 @@ pub fn notices(report: &Report) -> Vec<Notice> {
             _ => format!("every case was skipped: {}", some_of(&reasons, 3)),
         };
         add(Verdict::Error, "nothing judged", text);
+    }
+    for extent in report.runs.iter().flat_map(|run| &run.extent) {
+        extent::notices(extent).into_iter().for_each(|(tone, label, text)| add(tone, label, text));
     }
     for subject in &report.subjects {
         for fact in &subject.learned {

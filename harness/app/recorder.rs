@@ -11,7 +11,7 @@ use crate::analysis::inspection::{Terms, TermsOptions};
 use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
-use crate::model::{CaseResult, Ending, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject};
+use crate::model::{CaseResult, Ending, Extent, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject};
 use crate::report::files::cannot_write;
 use crate::report::journal::Journal;
 use crate::report::pcapng::{self, Capture};
@@ -166,6 +166,10 @@ impl Recorder {
     /// For connections that are observed, whose timelines may not hold every packet.
     pub fn inspectors(&self) -> Inspectors {
         self.terms.inspectors()
+    }
+
+    pub fn extent(&mut self, extent: Extent) {
+        self.run().extent = Some(extent);
     }
 
     /// Without an `Ended` event, the run counts as interrupted.

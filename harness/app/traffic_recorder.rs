@@ -3,7 +3,7 @@
 use super::recorder::{OutputOptions, Recorder};
 use crate::capture::subject_name;
 use crate::error::{Error, Exit};
-use crate::model::{CaseResult, Ending, Plan, RunEvent, Subject};
+use crate::model::{CaseResult, Ending, Extent, Plan, RunEvent, Subject};
 use crate::spec::Role;
 
 pub struct TrafficRecorder {
@@ -43,7 +43,8 @@ impl TrafficRecorder {
         self.recorder.event(RunEvent::Note(text));
     }
 
-    pub fn finish(mut self, if_empty: &str) -> Result<Exit, Error> {
+    pub fn finish(mut self, extent: Extent, if_empty: &str) -> Result<Exit, Error> {
+        self.recorder.extent(extent);
         if self.subjects.iter().all(|subject| subject.mqtt.is_empty()) {
             self.note(if_empty.into());
         }

@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -11,17 +12,65 @@ use super::traffic_recorder::TrafficRecorder;
 use crate::broker::{self, Broker};
 use crate::capture::{LiveView, Observation, Tap};
 use crate::error::{Error, Exit, InputError, RigError};
-use crate::link::Endpoint;
+use crate::link::credentials::{Credentials, ServerTls, TlsProfile};
 use crate::link::relay::{self, Action, Event, Filter, Relay};
 use crate::link::tls::ClientFiles;
+use crate::link::{Acceptor, Endpoint};
+use crate::model::text::printable;
 use crate::report::terminal;
 use crate::rig::Listen;
 use crate::spec::Role;
+use crate::wire::Side;
 
 const REACH_WITHIN: Duration = Duration::from_secs(10);
 
+/// A scheme, whether it has TLS, whether it has WebSocket, and its usual port.
+type Scheme = (&'static str, bool, bool, u16);
+const SCHEMES: [Scheme; 4] =
+    [("mqtt", false, false, 1883), ("mqtts", true, false, 8883), ("ws", false, true, 8080), ("wss", true, true, 8081)];
+
+/// `[SCHEME://]ADDR[:PORT]`.
+#[derive(Clone)]
+pub struct Entrance {
+    scheme: Scheme,
+    address: SocketAddr,
+}
+
+impl FromStr for Entrance {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, rest) = text.split_once("://").unwrap_or(("mqtt", text));
+        let scheme = SCHEMES.into_iter().find(|scheme| scheme.0 == name);
+        let scheme = scheme.ok_or("the scheme is mqtt://, mqtts://, ws:// or wss://")?;
+        // A WebSocket client may ask for any path.
+        let Listen { ip, port } = rest.split('/').next().unwrap_or_default().parse()?;
+        Ok(Self { scheme, address: SocketAddr::new(ip, port.unwrap_or(scheme.3)) })
+    }
+}
+
+impl Entrance {
+    fn acceptor(&self, tls: &ServerTls) -> Result<Acceptor, InputError> {
+        let (_, has_tls, has_websocket, _) = self.scheme;
+        let plain = match (has_tls, tls.cert.is_some() || tls.generate.is_some()) {
+            (true, true) => Credentials::of_rig(tls, TlsProfile::default(), &self.address.ip().to_string())?.usual(),
+            (false, false) => Acceptor::default(),
+            (true, false) => {
+                return Err(InputError::new("listening on TLS needs a certificate")
+                    .help("give --listen-cert and --listen-key, or have one made with --make-ca ca.pem"));
+            }
+            (false, true) => {
+                return Err(InputError::new("a certificate was given, but --listen does not use TLS")
+                    .help("write --listen mqtts://ADDR or wss://ADDR"));
+            }
+        };
+        Ok(Acceptor { websocket: has_websocket.then(Default::default), ..plain })
+    }
+}
+
 pub struct Options {
-    pub listen: Listen,
+    pub listen: Entrance,
+    pub listen_tls: ServerTls,
     pub broker: Option<String>,
     pub ca: Option<PathBuf>,
     pub cert: Option<PathBuf>,
@@ -37,7 +86,8 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
 }
 
 async fn watch(options: Options) -> Result<Exit, Error> {
-    let Options { listen, broker, ca, cert, key, time_limit, output, command } = options;
+    let Options { listen, listen_tls, broker, ca, cert, key, time_limit, output, command } = options;
+    let (acceptor, scheme, listen) = (listen.acceptor(&listen_tls)?, listen.scheme.0, listen.address);
     let (upstream, reference) = match broker {
         Some(url) => (reach(&url, &ClientFiles { ca, cert, key }).await?, None),
         None => {
@@ -54,29 +104,30 @@ async fn watch(options: Options) -> Result<Exit, Error> {
     let shared = Arc::new(Mutex::new(None));
     let relay = {
         let mut slot = shared.lock().expect("nobody else has it yet");
-        let listen = SocketAddr::new(listen.ip, listen.port.unwrap_or(1883));
-        let relay = Relay::start(listen, upstream, Box::new(Shared(shared.clone()))).map_err(|error| {
+        let filter = Box::new(Shared(shared.clone()));
+        let relay = Relay::accepting(listen, acceptor.clone(), upstream, filter).map_err(|error| {
             RigError::new(format!("cannot listen on {listen}: {error}"))
                 .cure("choose another port with --listen ADDR:PORT")
         })?;
         let recorder = TrafficRecorder::new(
             &output,
             command,
-            [name.clone(), format!("mqtt://{}", relay.address())],
+            [name.clone(), format!("{scheme}://{}", relay.address())],
             Some(Role::Device),
         )?;
         *slot =
-            Some(Watcher { tap: Tap::new(&name), view: LiveView::default(), recorder, quiet: output.quiet });
+            Some(Watcher { tap: Tap::new(&name, acceptor.transport()), view: LiveView::default(), recorder, quiet: output.quiet });
         relay
     };
-    terminal::print(&format!("Watching mqtt://{} in front of {name}. Ctrl-C ends it.\n", relay.address()));
+    terminal::print(&format!("Watching {scheme}://{} in front of {name}. Ctrl-C ends it.\n", relay.address()));
     let _ = tokio::time::timeout(time_limit.unwrap_or(Duration::MAX), interrupted).await;
 
     let watcher = shared.lock().unwrap_or_else(PoisonError::into_inner).take();
     drop(relay);
     let Watcher { tap, mut recorder, .. } = watcher.expect("it was put there above");
-    tap.finish().into_iter().for_each(|case| recorder.case(case));
-    recorder.finish("No client connected.")
+    let (cases, extent) = tap.finish();
+    cases.into_iter().for_each(|case| recorder.case(case));
+    recorder.finish(extent, "No client connected.")
 }
 
 async fn reach(url: &str, files: &ClientFiles) -> Result<Endpoint, Error> {
@@ -120,5 +171,18 @@ impl Filter for Shared {
             tap.take(connection, now, &event, viewer).into_iter().for_each(|case| recorder.case(case));
         }
         out.extend(relay::forward(connection, event));
+    }
+
+    fn failed(&mut self, side: Side, error: &std::io::Error) {
+        let what = if side == Side::Client { "A client's handshake failed" } else { "The broker was not reached" };
+        if let Some(watcher) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            watcher.recorder.note(format!("{what}: {}.", printable(&error.to_string())));
+        }
+    }
+
+    fn text_frame(&mut self, connection: usize, from: Side) {
+        if let Some(watcher) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            watcher.tap.text_frame(connection, SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default(), from);
+        }
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::shortfall::Shortfall;
 use super::transcript::Transcript;
-use crate::model::{CaseResult, Finding, Verdict};
+use crate::model::{CaseResult, Extent, Finding, Omission, Verdict};
 use crate::spec::Role;
 use crate::wire::Version;
 
@@ -12,10 +13,15 @@ use crate::wire::Version;
 const LISTED: usize = 500;
 /// The least timeline that a connection gets: enough for its CONNECT and CONNACK.
 const SMALL_ROOM: usize = 512;
+/// The timeline of a connection that is wanted in full.
+const LARGE_ROOM: usize = 16 << 20;
 
 pub struct ConnectionIndex {
     room: usize,
-    opened: usize,
+    in_full: Option<usize>,
+    /// Its omissions are added at the end.
+    extent: Extent,
+    omissions: BTreeMap<Shortfall, Omission>,
     listed_faulty: usize,
     /// The connections without cases of their own, by whether anything of theirs was judged.
     others: BTreeMap<(Version, Role, bool), CaseResult>,
@@ -23,18 +29,27 @@ pub struct ConnectionIndex {
 
 impl ConnectionIndex {
     /// The first connection's timeline may take `room` bytes, the second's half of that, and so on.
-    pub fn new(room: usize) -> Self {
-        Self { room, opened: 0, listed_faulty: 0, others: BTreeMap::new() }
+    pub fn new(room: usize, in_full: Option<usize>) -> Self {
+        let (extent, omissions, others) = Default::default();
+        Self { room, in_full, extent, omissions, listed_faulty: 0, others }
     }
 
-    pub fn open(&mut self, route: String, at: Duration) -> Transcript {
-        self.opened += 1;
-        Transcript::new(self.opened, route, at, SMALL_ROOM.max(self.room / self.opened))
+    pub fn open(&mut self, route: String, transport: &'static str, at: Duration) -> Transcript {
+        self.extent.connections += 1;
+        let number = self.extent.connections;
+        let room = if self.in_full == Some(number) { LARGE_ROOM } else { SMALL_ROOM.max(self.room / number) };
+        Transcript::new(number, route, transport, at, room)
     }
 
     /// The cases to report now.
     pub fn close(&mut self, transcript: Transcript) -> Vec<CaseResult> {
-        let early = transcript.number() <= LISTED;
+        let early = transcript.number() <= LISTED || self.in_full == Some(transcript.number());
+        for &(why, bytes) in transcript.add_to(&mut self.extent) {
+            let new = || Omission { why: why.to_string(), connections: 0, bytes: 0 };
+            let omission = self.omissions.entry(why).or_insert_with(new);
+            omission.connections += 1;
+            omission.bytes = omission.bytes.saturating_add(bytes);
+        }
         let cases = transcript.into_cases();
         let faulty =
             !early && self.listed_faulty < LISTED && cases.iter().any(|case| !case.findings.is_empty());
@@ -46,9 +61,10 @@ impl ConnectionIndex {
         Vec::new()
     }
 
-    /// The cases that stand for all the connections that were not listed.
-    pub fn finish(self) -> impl Iterator<Item = CaseResult> {
-        self.others.into_values()
+    /// The cases that stand for all the connections that were not listed, and how much of all was judged.
+    pub fn finish(self) -> (Vec<CaseResult>, Extent) {
+        let omissions = self.omissions.into_values().collect();
+        (self.others.into_values().collect(), Extent { omissions, ..self.extent })
     }
 
     fn fold(&mut self, mut case: CaseResult) {

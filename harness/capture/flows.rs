@@ -1,18 +1,20 @@
 //! Sorts a capture's segments into connections, in bounded memory.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::io::Read;
 use std::net::SocketAddr;
 use std::time::Duration;
 
 use itertools::Itertools;
 
 use super::connection_index::ConnectionIndex;
-use super::file::{Capture, Ending};
-use super::flow::{Context, Flow};
+use super::file::{Capture, Ending, Item};
+use super::flow::Flow;
+use super::keylog::KeyLog;
+use super::link::Context;
 use super::segment::{self, Segment, UnknownLink};
+use super::shortfall::Shortfall;
 use super::transcript::Viewer;
-use crate::model::CaseResult;
+use crate::model::{CaseResult, Extent, Omission};
 
 const TIMELINE_ROOM: usize = 512 << 10;
 const MAX_OPEN: usize = 20_000;
@@ -21,58 +23,72 @@ const MAX_HELD: usize = 32 << 20;
 /// The lower address first.
 type Key = [SocketAddr; 2];
 
+#[derive(Default)]
+pub struct Settings {
+    /// Ports on which everything is taken to be MQTT.
+    pub ports: Vec<u16>,
+    pub secrets: KeyLog,
+    /// The number of a connection whose cases are wanted, with as much of its timeline as a scenario can hold.
+    pub in_full: Option<usize>,
+}
+
+/// What there is to say about the capture itself.
+pub struct Summary {
+    pub extent: Extent,
+    pub notes: Vec<String>,
+}
+
 /// Judges every MQTT connection in a pcap or pcapng stream, and hands over each case as its connection ends.
-/// Returns what there is to say about the capture itself.
-pub fn check(
-    capture: Capture<impl Read>,
-    ports: &[u16],
-    viewer: Viewer,
-    cases: &mut dyn FnMut(CaseResult),
-) -> Vec<String> {
-    let index = ConnectionIndex::new(TIMELINE_ROOM);
-    let context = Context { index, viewer, ports, servers: HashSet::new(), encrypted: 0, begun_earlier: 0 };
-    let mut flows = Flows { context, open: HashMap::new(), ended: Default::default(), held: 0, cases };
+pub fn check(capture: Capture, settings: Settings, viewer: Viewer, cases: &mut dyn FnMut(CaseResult)) -> Summary {
+    let context = Context {
+        index: ConnectionIndex::new(TIMELINE_ROOM, settings.in_full),
+        viewer,
+        ports: &settings.ports,
+        servers: HashMap::new(),
+        encrypted: 0,
+        begun_earlier: 0,
+        never_opened: 0,
+    };
+    let (open, ended, held) = Default::default();
+    let mut flows = Flows { context, secrets: settings.secrets, open, ended, held, cases };
     let mut unknown_links = BTreeSet::new();
-    let ending = capture.read(|frame| match segment::parse(frame.link, frame.bytes) {
-        Ok(Some(segment)) => flows.push(frame.at, &segment),
-        Ok(None) => {}
-        Err(UnknownLink) if unknown_links.len() < 8 => {
-            unknown_links.insert(format!("{:?}", frame.link));
-        }
-        Err(UnknownLink) => {}
+    let ending = capture.read(|item| match item {
+        Item::Secrets(text) => _ = flows.secrets.add(text),
+        Item::Frame(frame) => match segment::parse(frame.link, frame.bytes) {
+            Ok(Some(segment)) => flows.push(frame.at, &segment),
+            Err(UnknownLink) if unknown_links.len() < 8 => _ = unknown_links.insert(format!("{:?}", frame.link)),
+            Ok(None) | Err(UnknownLink) => {}
+        },
     });
     for key in flows.keys_by(|flow| flow.last_seen) {
         flows.end(key);
     }
 
-    let Context { index, encrypted, begun_earlier, .. } = flows.context;
-    index.finish().for_each(flows.cases);
-    let notes = [
+    let Context { index, encrypted, begun_earlier, never_opened, .. } = flows.context;
+    let (others, mut extent) = index.finish();
+    others.into_iter().for_each(flows.cases);
+    let of_the_file = [
         match ending {
             Ending::Whole => None,
-            Ending::CutOff => {
-                Some("The file is cut off in the middle of a frame; what comes before was read.".into())
-            }
-            Ending::Damaged(how) => Some(format!("The file is damaged ({how}); what comes before was read.")),
+            Ending::CutOff => Some("the file is cut off in the middle of a frame".into()),
+            Ending::Damaged(how) => Some(format!("the file is damaged, and was read up to there ({how})")),
         },
-        (!unknown_links.is_empty()).then(|| {
-            format!(
-                "Frames of a link type that is not supported were left out: {}.",
-                unknown_links.iter().join(", ")
-            )
-        }),
-        (encrypted > 0).then(|| format!("Encrypted connections, which may or may not be MQTT: {encrypted}.")),
-        (begun_earlier > 0).then(|| {
-            format!(
-                "Connections whose start the capture lacks, which may or may not be MQTT: {begun_earlier}."
-            )
-        }),
+        (!unknown_links.is_empty())
+            .then(|| format!("frames are of a link type that is not supported: {}", unknown_links.iter().join(", "))),
     ];
-    notes.into_iter().flatten().collect()
+    extent.omissions.extend(of_the_file.into_iter().flatten().map(|why| Omission { why, connections: 0, bytes: 0 }));
+    let counts = [
+        ("Encrypted connections, which may or may not be MQTT", encrypted),
+        ("Connections whose start the capture lacks, and in which no MQTT was found", begun_earlier),
+        ("Connections to a broker that ended in the handshake of TLS or WebSocket, or just after", never_opened),
+    ];
+    let notes = counts.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}."));
+    Summary { extent, notes: notes.collect() }
 }
 
 struct Flows<'a, 'b> {
     context: Context<'a>,
+    secrets: KeyLog,
     open: HashMap<Key, Flow>,
     /// Two generations of connections that have ended, whose stragglers must not be taken for new ones.
     ended: [HashSet<Key>; 2],
@@ -84,8 +100,7 @@ impl Flows<'_, '_> {
     fn push(&mut self, at: Duration, segment: &Segment) {
         let from = usize::from(segment.from > segment.to);
         let key = [segment.from.min(segment.to), segment.from.max(segment.to)];
-        let (is_call, has_news) =
-            (segment.syn && segment.ack.is_none(), segment.syn || !segment.payload.is_empty());
+        let (is_call, has_news) = (segment.opens, segment.syn || segment.payload.len() + segment.missing > 0);
         if is_call && self.open.get(&key).is_some_and(|flow| !flow.began_with(from, segment)) {
             self.end(key);
         }
@@ -97,7 +112,7 @@ impl Flows<'_, '_> {
             None => return,
         };
         self.held -= flow.held();
-        flow.push(from, at, segment, &mut self.context);
+        flow.push(from, at, segment, &mut self.context, &mut self.secrets);
         self.held += flow.held();
         if flow.is_over() {
             self.end(key);
@@ -113,8 +128,8 @@ impl Flows<'_, '_> {
     fn end(&mut self, key: Key) {
         let Some(flow) = self.open.remove(&key) else { return };
         self.held -= flow.held();
-        if let Some(transcript) = flow.finish(&mut self.context) {
-            self.context.index.close(transcript).into_iter().for_each(&mut self.cases);
+        if let Some(transcript) = flow.finish(&mut self.context, &mut self.secrets) {
+            self.context.index.close(*transcript).into_iter().for_each(&mut self.cases);
         }
         if self.ended[0].len() >= MAX_OPEN {
             self.ended.swap(0, 1);
@@ -128,21 +143,21 @@ impl Flows<'_, '_> {
         while let Some(flow) =
             keys.pop().and_then(|key| self.open.get_mut(&key)).filter(|_| self.held > MAX_HELD / 2)
         {
-            self.held -= flow.held();
-            let why = format!(
-                "over {} MiB of the capture waited for missing bytes; what follows is not judged",
-                MAX_HELD >> 20
-            );
-            flow.give_up(&why, &mut self.context);
+            let before = flow.held();
+            flow.pass_gaps(&mut self.context, &mut self.secrets);
+            if flow.held() > before / 2 {
+                flow.give_up(Shortfall::TooManyBytes, &mut self.context);
+            }
+            self.held = self.held - before + flow.held();
         }
     }
 
     fn shed_flows(&mut self) {
-        let why = format!("over {MAX_OPEN} connections were open at once; what follows is not judged");
-        for key in self.keys_by(|flow| (flow.is_judged(), flow.last_seen)).into_iter().take(MAX_OPEN / 4) {
-            if let Some(flow) = self.open.get_mut(&key).filter(|flow| flow.is_judged()) {
+        for key in self.keys_by(|flow| (flow.is_live(), flow.last_seen)).into_iter().take(MAX_OPEN / 4) {
+            if let Some(flow) = self.open.get_mut(&key).filter(|flow| flow.is_live()) {
                 self.held -= flow.held();
-                flow.give_up(&why, &mut self.context);
+                flow.pass_gaps(&mut self.context, &mut self.secrets);
+                flow.give_up(Shortfall::TooManyConnections, &mut self.context);
             }
             self.end(key);
         }

@@ -1,40 +1,41 @@
-//! Tells from a connection's first bytes whether it is MQTT.
+//! Tells from a connection's first bytes what it speaks.
 
-use bytes::Bytes;
+use std::net::SocketAddr;
 
-use crate::spec::monitor;
-use crate::wire::{self, Kind, Side, Version};
+use proxy_header::{ParseConfig, ProxyHeader};
+
+use crate::wire;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
     Connect,
-    /// It may yet become a CONNECT.
+    TlsHello,
+    Http,
+    /// A load balancer's header, which names the client behind it.
+    Proxy { size: usize, client: Option<SocketAddr> },
+    /// It may yet become one of these.
     TooShort,
-    Tls {
-        offers_mqtt: bool,
-    },
-    Http {
-        offers_mqtt: bool,
-    },
-    /// Whole, valid packets other than CONNECT.
-    Packets,
     Other,
 }
 
 pub fn opening(bytes: &[u8]) -> Opening {
-    let names_mqtt = |bytes: &[u8]| bytes.windows(4).any(|word| word == b"mqtt");
+    let could_be = |start: &[u8]| bytes.starts_with(start) || start.starts_with(bytes);
     match bytes {
-        [0x14..=0x17, 3, 0..=4, ..] => Opening::Tls { offers_mqtt: bytes[0] == 0x16 && names_mqtt(bytes) },
-        [b'G', b'E', b'T', b' ', ..] => {
-            let offer = |line: &[u8]| {
-                let line = line.to_ascii_lowercase();
-                line.starts_with(b"sec-websocket-protocol:") && names_mqtt(&line)
-            };
-            Opening::Http { offers_mqtt: bytes.split(|&byte| byte == b'\n').any(offer) }
-        }
+        [0x16, 3, 0..=4, _, _, 1, ..] => Opening::TlsHello,
+        [0x16] | [0x16, 3] | [0x16, 3, 0..=4, ..] if bytes.len() < 6 => Opening::TooShort,
         [0x10..=0x1f, ..] => connect(bytes),
-        _ if are_packets(bytes) => Opening::Packets,
+        [b'G', b'E', b'T', b' ', ..] => Opening::Http,
+        _ if could_be(b"GET ") => Opening::TooShort,
+        _ if could_be(b"PROXY ") || could_be(b"\r\n\r\n\0\r\nQUIT\n") => proxy(bytes),
         _ => Opening::Other,
+    }
+}
+
+fn proxy(bytes: &[u8]) -> Opening {
+    match ProxyHeader::parse(bytes, ParseConfig { include_tlvs: false, ..ParseConfig::default() }) {
+        Ok((header, size)) => Opening::Proxy { size, client: header.proxied_address().map(|ends| ends.source) },
+        Err(proxy_header::Error::BufferTooShort) if bytes.len() < 1 << 17 => Opening::TooShort,
+        Err(_) => Opening::Other,
     }
 }
 
@@ -52,21 +53,4 @@ fn connect(bytes: &[u8]) -> Opening {
     } else {
         Opening::Other
     }
-}
-
-fn are_packets(mut bytes: &[u8]) -> bool {
-    while !bytes.is_empty() {
-        let size = wire::header(bytes).ok().flatten().map(|header| header.frame_size());
-        let Some((frame, rest)) = size.and_then(|size| bytes.split_at_checked(size)) else { return false };
-        let frame = Bytes::copy_from_slice(frame);
-        let valid = |version| {
-            let from = monitor::only_sender(Kind::of_first_byte(frame[0]), version).unwrap_or(Side::Server);
-            monitor::lone_packet(&frame, version, from).is_empty()
-        };
-        if !Version::ALL.into_iter().any(valid) {
-            return false;
-        }
-        bytes = rest;
-    }
-    true
 }

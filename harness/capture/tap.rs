@@ -6,16 +6,18 @@ use std::time::Duration;
 use bytes::Bytes;
 
 use super::connection_index::ConnectionIndex;
+use super::shortfall::Shortfall;
 use super::transcript::{Transcript, Viewer};
 use crate::link::MAX_FRAME;
 use crate::link::relay::Event;
-use crate::model::{CaseResult, Closing};
+use crate::model::{CaseResult, Closing, Extent};
 use crate::wire::{self, Side};
 
 const TIMELINE_ROOM: usize = 16 << 20;
 
 pub struct Tap {
     route: String,
+    transport: &'static str,
     index: ConnectionIndex,
     /// By the relay's number.
     open: BTreeMap<usize, Tapped>,
@@ -33,15 +35,16 @@ enum End {
     #[default]
     Framed,
     Unfinished(Bytes),
-    Unframed,
+    Unframed(Shortfall),
     Closed,
 }
 
 impl Tap {
-    pub fn new(broker: &str) -> Self {
+    pub fn new(broker: &str, transport: &'static str) -> Self {
         Self {
             route: format!("to {broker}"),
-            index: ConnectionIndex::new(TIMELINE_ROOM),
+            transport,
+            index: ConnectionIndex::new(TIMELINE_ROOM, None),
             open: BTreeMap::new(),
         }
     }
@@ -58,7 +61,7 @@ impl Tap {
             self.open.insert(connection, Tapped::default());
         }
         let Some(Tapped { transcript, ends }) = self.open.get_mut(&connection) else { return Vec::new() };
-        let begin = || self.index.open(self.route.clone(), at);
+        let begin = || self.index.open(self.route.clone(), self.transport, at);
         match *event {
             Event::Open => {}
             Event::Packet { from, ref frame } => {
@@ -91,11 +94,18 @@ impl Tap {
         Vec::new()
     }
 
-    /// The cases of the connections that are still open.
-    pub fn finish(mut self) -> Vec<CaseResult> {
+    pub fn text_frame(&mut self, connection: usize, at: Duration, from: Side) {
+        if let Some(Tapped { transcript, .. }) = self.open.get_mut(&connection) {
+            transcript.get_or_insert_with(|| self.index.open(self.route.clone(), self.transport, at)).text_frame(from);
+        }
+    }
+
+    /// The cases of the connections that are still open, and how much of all was judged.
+    pub fn finish(mut self) -> (Vec<CaseResult>, Extent) {
         let open = self.open.into_values().filter_map(|tapped| tapped.transcript);
         let cases: Vec<CaseResult> = open.flat_map(|transcript| self.index.close(transcript)).collect();
-        cases.into_iter().chain(self.index.finish()).collect()
+        let (others, extent) = self.index.finish();
+        ([cases, others].concat(), extent)
     }
 }
 
@@ -107,6 +117,9 @@ fn garbage(
     bytes: &Bytes,
     viewer: Viewer,
 ) {
+    if let End::Unframed(why) = *end {
+        return transcript.omit(why, bytes.len() as u64, viewer);
+    }
     if *end != End::Framed {
         return;
     }
@@ -115,12 +128,8 @@ fn garbage(
     if header.is_ok() && !too_large {
         return *end = End::Unfinished(bytes.clone());
     }
-    *end = End::Unframed;
+    let why = if too_large { Shortfall::TooLarge(MAX_FRAME) } else { Shortfall::AfterFault };
+    *end = End::Unframed(why);
     transcript.lost_framing(at, from, bytes, viewer);
-    if too_large {
-        transcript.stop(format!(
-            "a packet is larger than {} MiB; what its sender sent after it is not judged",
-            MAX_FRAME >> 20
-        ));
-    }
+    transcript.omit(why, bytes.len() as u64, viewer);
 }

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
+use itertools::Itertools;
 
+use super::shortfall::{Shortfall, Shortfalls};
 use crate::model::{
-    CaseResult, Closing, Connection, Event, Evidence, Finding, Frame, Happening, Judge, Normalise, Symptom,
+    CaseResult, Closing, Connection, Event, Evidence, Extent, Finding, Frame, Happening, Judge, Normalise, Symptom,
     Verdict,
 };
 use crate::spec::monitor::{Monitor, Violation};
-use crate::spec::{Level, Role};
+use crate::spec::{Level, Role, Rule};
 use crate::wire::{self, Side, Version, quoted};
 
 /// What a timeline's event costs beyond its bytes.
@@ -23,6 +25,8 @@ pub enum Observation<'a> {
     Packet { from: Side, frame: &'a Bytes, version: Version },
     Violation(&'a Violation),
     Closed { by: Side, how: Closing },
+    /// Part of the connection is not judged, for a reason that is new to it.
+    Omitted(Shortfall),
 }
 
 /// Takes a connection's number, the time since 1970, and what happened.
@@ -39,6 +43,7 @@ pub struct Transcript {
     number: usize,
     /// The two ends, in words.
     route: String,
+    transport: &'static str,
     client_id: Option<String>,
     began: Duration,
     now: Duration,
@@ -49,25 +54,31 @@ pub struct Transcript {
     /// The bytes that the timeline may still take for packets that break no rule.
     room: usize,
     left_out: u64,
-    /// Why the judging ended before the connection did.
-    stopped: Option<String>,
+    judged_packets: u64,
+    judged_without_history: u64,
+    judged_bytes: u64,
+    shortfalls: Shortfalls,
 }
 
 impl Transcript {
-    pub fn new(number: usize, route: String, began: Duration, room: usize) -> Self {
+    pub fn new(number: usize, route: String, transport: &'static str, began: Duration, room: usize) -> Self {
         Self {
             number,
             route,
+            transport,
             client_id: None,
             began,
             now: began,
-            monitor: Monitor::new(Version::V311),
+            monitor: Monitor::observing(),
             packets: [0; 2],
             findings: Default::default(),
             timeline: vec![Event { at_us: 0, what: Happening::Open { connection: 0 } }],
             room,
             left_out: 0,
-            stopped: None,
+            judged_packets: 0,
+            judged_without_history: 0,
+            judged_bytes: 0,
+            shortfalls: Shortfalls::default(),
         }
     }
 
@@ -75,13 +86,36 @@ impl Transcript {
         self.number
     }
 
+    pub fn version(&self) -> Version {
+        self.monitor.version()
+    }
+
+    /// Adds what was judged, and returns what was not.
+    pub fn add_to(&self, extent: &mut Extent) -> &[(Shortfall, u64)] {
+        extent.whole_connections += usize::from(self.shortfalls.0.is_empty());
+        extent.packets += self.judged_packets;
+        extent.packets_without_history += self.judged_without_history;
+        extent.bytes += self.judged_bytes;
+        &self.shortfalls.0
+    }
+
     pub fn packet(&mut self, at: Duration, from: Side, frame: &Bytes, viewer: Viewer) {
+        if self.monitor.judges(from) {
+            self.judged_packets += 1;
+            self.judged_without_history += u64::from(!self.monitor.has_history());
+            self.judged_bytes += frame.len() as u64;
+        } else {
+            self.omit(Shortfall::AfterFault, frame.len() as u64, viewer);
+        }
         let mut violations = Vec::new();
         self.monitor.packet(from, frame, &mut |violation| violations.push(violation));
         if (from, self.packets[from as usize]) == (Side::Client, 0) {
             let decoded = wire::decode(frame, self.monitor.version());
             self.client_id =
                 decoded.packet.connect().and_then(|connect| connect.client_id.as_deref()).map(quoted);
+            if self.monitor.is_legacy() {
+                self.shortfalls.add(Shortfall::Legacy, 0);
+            }
         }
         self.packets[from as usize] += 1;
         self.now = self.now.max(at);
@@ -120,11 +154,39 @@ impl Transcript {
         viewer(self.number, at, Observation::Closed { by, how });
     }
 
-    /// Notes why nothing more will be fed. That is nobody's fault.
-    pub fn stop(&mut self, why: impl Into<String>) {
-        let why = why.into();
-        self.log(Happening::Action { text: why.clone() });
-        self.stopped = Some(why);
+    /// See `Monitor::lose_history`.
+    pub fn lose_history(&mut self, version: Version) {
+        self.monitor.lose_history(version);
+    }
+
+    /// Notes bytes that are not judged. That is nobody's fault.
+    pub fn omit(&mut self, why: Shortfall, bytes: u64, viewer: Viewer) {
+        let is_new = self.shortfalls.add(why, bytes);
+        let follows_packet = matches!(self.timeline.last(), Some(Event { what: Happening::Packet { .. }, .. }));
+        if is_new || follows_packet && self.room >= EVENT_COST {
+            self.room = self.room.saturating_sub(EVENT_COST);
+            self.log(Happening::Action { text: format!("not judged: {why}") });
+        }
+        if is_new {
+            viewer(self.number, self.now, Observation::Omitted(why));
+        }
+    }
+
+    pub fn text_frame(&mut self, from: Side) {
+        if self.findings[from as usize].iter().all(|finding| finding.symptom != Symptom::TextFrame) {
+            self.log(Happening::Action { text: "that came in a WebSocket text frame".into() });
+            self.findings[from as usize].push(Finding {
+                verdict: Verdict::Fail,
+                rules: vec![Rule::statement("MQTT-6.0.0-1")],
+                judge: Judge::Monitor,
+                source: None,
+                step: None,
+                symptom: Symptom::TextFrame,
+                expected: "binary frames".into(),
+                seen: "a text frame".into(),
+                evidence: Some(Evidence { event: self.timeline.len() - 1, bytes: None }),
+            });
+        }
     }
 
     /// The broker's case and the client's.
@@ -142,10 +204,9 @@ impl Transcript {
         let unjudged = match self.packets[side as usize] {
             _ if verdict != Verdict::Skipped => None,
             0 => Some("it sent no packet"),
-            _ => Some(
-                "the connection did not open as MQTT 3.1.1 or 5.0; legacy 3.1 and bridges are not judged",
-            ),
+            _ => Some("the connection did not open as MQTT"),
         };
+        let shortfalls = self.shortfalls.0.iter().map(|(why, _)| why).join("; ");
         let scenario = format!("connection-{}/{role}", self.number);
         let client = self.client_id.as_ref().map_or_else(String::new, |id| format!("Client {id}, "));
         CaseResult {
@@ -158,7 +219,7 @@ impl Transcript {
             role,
             mqtt,
             tags: Vec::new(),
-            reason: self.stopped.clone().or(unjudged.map(String::from)),
+            reason: Some(shortfalls).filter(|text| !text.is_empty()).or(unjudged.map(String::from)),
             board: None,
             started: jiff::Timestamp::UNIX_EPOCH.checked_add(self.began).unwrap_or_default(),
             duration_ms: (self.now - self.began).as_millis() as u64,
@@ -176,7 +237,7 @@ impl Transcript {
             connections: vec![Connection {
                 name: format!("connection {}", self.number),
                 mqtt,
-                transport: "tcp".into(),
+                transport: self.transport.into(),
                 subject: Some(side),
             }],
             timeline: self.timeline.clone(),

@@ -9,7 +9,7 @@ use super::transcript::Observation;
 use crate::model::Closing;
 use crate::spec::Level;
 use crate::spec::monitor::Violation;
-use crate::wire::{self, Side};
+use crate::wire::{self, Body, Connect, Packet, Side, quoted};
 
 /// Times count from the first thing seen.
 #[derive(Default)]
@@ -30,17 +30,35 @@ impl LiveView {
                     if decoded.flaw.is_some() {
                         format!("{} (malformed)", packet.kind)
                     } else {
-                        packet.to_string()
+                        described(packet)
                     },
                 )
             }
             Observation::Closed { by, how: Closing::Fin } => (by, "closes".into()),
             Observation::Closed { by, how: Closing::Reset } => (by, "resets".into()),
+            Observation::Omitted(why) => return format!("{seconds:10.3} #{connection:<3} not judged: {why}\n"),
             Observation::Violation(violation) => return violation_lines(violation, 23),
         };
         let sender = if side == Side::Client { "client" } else { "broker" };
         format!("{seconds:10.3} #{connection:<3} {sender} {what}\n")
     }
+}
+
+/// As a message shows it, with its further filters and its will.
+fn described(packet: &Packet) -> String {
+    let mut line = packet.to_string();
+    match &packet.body {
+        Body::Subscribe(list) => {
+            line.extend(list.iter().skip(1).map(|one| format!(" filter={} qos={}", quoted(&one.filter), one.qos())))
+        }
+        Body::Connect(connect) if let Some(will) = &connect.will => {
+            let retain = if connect.has(Connect::WILL_RETAIN) { " will.retain" } else { "" };
+            let (topic, qos, payload) = (quoted(&will.topic), connect.will_qos(), quoted(&will.payload));
+            line += &format!(" will.topic={topic} will.qos={qos}{retain} will.payload={payload}");
+        }
+        _ => {}
+    }
+    line
 }
 
 pub fn violation_lines(violation: &Violation, indent: usize) -> String {

@@ -4,15 +4,30 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use super::output::OutputArgs;
-use crate::app::watch::{self, Options};
+use crate::app::watch::{self, Entrance, Options};
 use crate::error::{Error, Exit};
-use crate::rig::Listen;
+use crate::link::credentials::ServerTls;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where clients connect
-    #[arg(long, value_name = "ADDR[:PORT]", default_value = "127.0.0.1:1883")]
-    listen: Listen,
+    /// Where clients connect; the scheme is mqtt://, mqtts://, ws:// or wss://
+    #[arg(long, value_name = "[SCHEME://]ADDR[:PORT]", default_value = "127.0.0.1:1883")]
+    listen: Entrance,
+    /// The certificate chain to show clients
+    #[arg(long, value_name = "FILE", requires = "listen_key", group = "identity")]
+    listen_cert: Option<PathBuf>,
+    /// Its private key
+    #[arg(long, value_name = "FILE", requires = "listen_cert")]
+    listen_key: Option<PathBuf>,
+    /// Make a certificate instead, and write that of its CA to this file, for clients to trust
+    #[arg(long, value_name = "FILE", group = "identity")]
+    make_ca: Option<PathBuf>,
+    /// The host name that clients expect in it, beside the address
+    #[arg(long, value_name = "NAME", requires = "make_ca", default_value = "localhost")]
+    server_name: String,
+    /// Demand a certificate of each client, from this CA
+    #[arg(long, value_name = "FILE", requires = "identity")]
+    client_ca: Option<PathBuf>,
     /// The broker behind the tap: mqtt://, mqtts://, ws:// or wss:// [default: the reference broker]
     #[arg(long, value_name = "URL")]
     broker: Option<String>,
@@ -35,6 +50,14 @@ pub struct Args {
 pub fn main(args: Args) -> Result<Exit, Error> {
     watch::execute(Options {
         listen: args.listen,
+        listen_tls: ServerTls {
+            server_name: Some(args.server_name),
+            generate: args.make_ca,
+            cert: args.listen_cert,
+            key: args.listen_key,
+            client_ca: args.client_ca,
+            ..ServerTls::default()
+        },
         broker: args.broker,
         ca: args.ca,
         cert: args.cert,

@@ -23,7 +23,11 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, InputError> {
 
 /// UTF-8, or UTF-16 with a byte order mark, as Windows tools save it.
 pub fn read_text(path: &Path) -> Result<String, InputError> {
-    match encoding_rs::UTF_8.decode(&read_bytes(path, MAX_FILE_BYTES)?) {
+    read_text_within(path, MAX_FILE_BYTES)
+}
+
+pub fn read_text_within(path: &Path, limit: u64) -> Result<String, InputError> {
+    match encoding_rs::UTF_8.decode(&read_bytes(path, limit)?) {
         (text, _, false) => Ok(text.into_owned()),
         _ => {
             let error = InputError::new("the file is not UTF-8 text").help("save it as UTF-8");

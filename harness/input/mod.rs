@@ -3,4 +3,4 @@
 mod file;
 pub mod yaml;
 
-pub use file::{MAX_FILE_BYTES, read_bytes, read_text};
+pub use file::{MAX_FILE_BYTES, read_bytes, read_text, read_text_within};

@@ -70,6 +70,12 @@ pub trait Filter: Send {
     /// Nothing crosses unless it is pushed to `out`. Connections are counted from 0.
     fn on(&mut self, connection: usize, event: Event, out: &mut Vec<Action>);
 
+    /// Why a side's connection did not come about. Its `Closed` follows.
+    fn failed(&mut self, _side: Side, _error: &io::Error) {}
+
+    /// A side has sent a WebSocket text frame. Its `Closed` follows.
+    fn text_frame(&mut self, _connection: usize, _from: Side) {}
+
     /// How the relay's WebSocket listener misbehaves.
     fn websocket(&self) -> Quirks {
         Quirks::default()
@@ -100,11 +106,21 @@ impl Relay {
         upstream: impl Dialler + 'static,
         filter: Box<dyn Filter>,
     ) -> io::Result<Self> {
+        Self::accepting(listen, Acceptor::default(), upstream, filter)
+    }
+
+    /// As `start`, with TLS or WebSocket at `listen`.
+    pub fn accepting(
+        listen: SocketAddr,
+        acceptor: Acceptor,
+        upstream: impl Dialler + 'static,
+        filter: Box<dyn Filter>,
+    ) -> io::Result<Self> {
         let listeners = [bind(listen)?, bind((Ipv4Addr::LOCALHOST, 0).into())?];
         let (address, websocket_address) = (listeners[0].local_addr()?, listeners[1].local_addr()?);
         let diallers: [Arc<dyn Dialler>; 2] =
             [Arc::new(Endpoint::tcp(address)), Arc::new(Endpoint::websocket(websocket_address))];
-        let _task = Self::spawn(listeners.map(Entrance::Socket), upstream, filter);
+        let _task = Self::spawn(listeners.map(Entrance::Socket), acceptor, upstream, filter);
         Ok(Self { address, diallers, _task })
     }
 
@@ -114,17 +130,19 @@ impl Relay {
         Self {
             address: (Ipv4Addr::UNSPECIFIED, 0).into(),
             diallers: [Arc::new(plain), Arc::new(websocket)],
-            _task: Self::spawn([plain_callers, websocket_callers].map(Entrance::Memory), upstream, filter),
+            _task: Self::spawn([plain_callers, websocket_callers].map(Entrance::Memory), Acceptor::default(), upstream, filter),
         }
     }
 
     fn spawn(
         entrances: [Entrance; 2],
+        acceptor: Acceptor,
         upstream: impl Dialler + 'static,
         filter: Box<dyn Filter>,
     ) -> AbortOnDropHandle<()> {
         let (sender, arrivals) = mpsc::channel(64);
         let state = State {
+            acceptor,
             upstream: Arc::new(upstream),
             filter,
             sender,
@@ -191,6 +209,8 @@ impl End {
 }
 
 struct State {
+    /// For the first entrance.
+    acceptor: Acceptor,
     upstream: Arc<dyn Dialler>,
     filter: Box<dyn Filter>,
     sender: mpsc::Sender<Arrival>,
@@ -208,7 +228,7 @@ impl State {
             let due = self.later.peek().map(|Reverse((due, _))| *due);
             tokio::select! {
                 biased;
-                Some(caller) = plain.next_caller() => self.open(caller, Acceptor::default()),
+                Some(caller) = plain.next_caller() => self.open(caller, self.acceptor.clone()),
                 Some(caller) = websocket.next_caller() => {
                     self.open(caller, Acceptor { websocket: Some(self.filter.websocket()), ..Acceptor::default() });
                 }
@@ -240,14 +260,18 @@ impl State {
         let (connection, from) = (arrival.link / 2, [Side::Client, Side::Server][arrival.link % 2]);
         let Some(pair) = self.pairs.get_mut(&connection) else { return };
         let (how, leftover) = match arrival.signal {
-            Signal::Ready(_) | Signal::TextFrame => return,
+            Signal::Ready(_) => return,
+            Signal::TextFrame => return self.filter.text_frame(connection, from),
             Signal::Frame(frame) => return self.filter(connection, Event::Packet { from, frame }),
             Signal::Garbage(bytes, _) => return self.filter(connection, Event::Garbage { from, bytes }),
             Signal::Done => {
                 pair[from as usize].flushing = false;
                 return pair[from.other() as usize].link.set_pace(super::Pace::Free);
             }
-            Signal::Failed(_) => (Closing::Reset, Bytes::new()),
+            Signal::Failed(error) => {
+                self.filter.failed(from, &error);
+                (Closing::Reset, Bytes::new())
+            }
             Signal::Closed { how, leftover } => (how, leftover),
         };
         pair[from as usize].finished = [true, pair[from as usize].finished[1] || how == Closing::Reset];

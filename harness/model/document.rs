@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::extent::Extent;
 use super::requirement::Requirement;
 use super::result::{CaseResult, Ending, Plan, REPORT_FORMAT, Subject, Verdict};
 use super::rule_result::RuleResult;
@@ -64,6 +65,9 @@ pub struct Run {
     pub notes: Vec<String>,
     /// Those outside any case.
     pub rig_faults: Vec<String>,
+    /// For traffic that was only observed: how much of it was judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extent: Option<Extent>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -87,6 +91,8 @@ pub struct UnmetSnapshot {
 pub enum Outcome {
     /// Nothing failed.
     Passed,
+    /// Nothing failed, but part of the traffic could not be judged.
+    PassedInPart,
     /// Each failure is waived, or is in the baseline too.
     KnownFailures,
     /// A case failed, was inconclusive or flaky, or a snapshot or a requirement was not met.
@@ -103,7 +109,7 @@ impl Outcome {
     /// The exit status that stands for it.
     pub fn exit(self) -> Exit {
         match self {
-            Self::Passed | Self::KnownFailures => Exit::Passed,
+            Self::Passed | Self::PassedInPart | Self::KnownFailures => Exit::Passed,
             Self::Failed | Self::Incomplete => Exit::Failed,
             Self::NothingJudged => Exit::BadInput,
             Self::RigFault => Exit::RigFault,
@@ -125,6 +131,7 @@ impl Report {
             subjects: Vec::new(),
             notes: Vec::new(),
             rig_faults: Vec::new(),
+            extent: None,
         };
         Self {
             format: REPORT_FORMAT,
@@ -167,6 +174,10 @@ impl Report {
 
     pub fn is_complete(&self) -> bool {
         self.runs.iter().all(|run| run.ending == Ending::Complete) && self.cases.len() >= self.planned()
+    }
+
+    pub fn has_omissions(&self) -> bool {
+        self.runs.iter().flat_map(|run| &run.extent).any(|extent| !extent.omissions.is_empty())
     }
 
     pub fn is_shard(&self) -> bool {

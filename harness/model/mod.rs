@@ -3,6 +3,7 @@
 mod disturbance;
 mod document;
 mod events;
+mod extent;
 mod inspection;
 mod requirement;
 mod result;
@@ -17,6 +18,7 @@ mod wordings;
 pub use disturbance::Disturbance;
 pub use document::*;
 pub use events::{Events, RunEvent};
+pub use extent::{Extent, Omission};
 pub use inspection::{Inspector, Inspectors};
 pub use requirement::*;
 pub use result::*;

@@ -303,6 +303,21 @@ impl Check {
         )
     }
 
+    /// Whether MQTT 3.1 asks for it too. That leaves reserved bits unused, has no Session Present, lets PUBREL,
+    /// SUBSCRIBE and UNSUBSCRIBE be resent with DUP, and says less about order.
+    pub fn binds_legacy(self) -> bool {
+        use Check::*;
+        #[rustfmt::skip]
+        let is_newer = matches!(self,
+            ShortestLength | Flags | PubrelFlags | SubscribeFlags | UnsubscribeFlags | DisconnectFlags | NoControls
+            | ConnectReserved | NoWillQos | NoWillRetain | EmptyIdIsClean | UserPresent | PasswordPresent
+            | NoDupAtQos0 | OptionsReserved | ConnectOnce | ConnackFirst | ConnackReserved | RefusesMalformed
+            | CleanHasNoSession | RefusalHasNoSession | ClosesAfterRefusal | SilentAfterDisconnect
+            | PubackOrder | PubrecOrder | PubrelOrder
+        );
+        !is_newer
+    }
+
     /// Whether, once it is broken, the standard no longer says how the peer should go on acknowledging.
     pub fn upsets_the_peer(self) -> bool {
         use Check::*;

@@ -79,6 +79,10 @@ impl Conversation {
         }
     }
 
+    pub fn is_clean(&self) -> bool {
+        self.request.clean
+    }
+
     pub fn ended_by(&self, side: Side) -> bool {
         self.disconnected[side as usize] || side == Side::Server && self.answer == Answer::Refused
     }

@@ -157,7 +157,8 @@ impl Ledger {
     }
 
     fn request(&mut self, judge: &mut Judge, id: u16, awaits: Kind, filters: Box<[u8]>) {
-        let digest = Some(crc32fast::hash(judge.frame));
+        // Without the first byte, in which legacy 3.1 marks a resend.
+        let digest = Some(crc32fast::hash(&judge.frame[1..]));
         self.forget_if_doubtful(id);
         let Some(flight) = self.flights.get(&id) else {
             judge.held(&[IdFree]);

@@ -16,6 +16,10 @@ pub fn readable(judge: &mut Judge, decoded: &Decoded) -> bool {
         return false;
     }
     let Some(flaw) = &decoded.flaw else { return true };
+    // 3.1 lets a user name or a password be missing, whatever the flags say.
+    if judge.record.legacy && flaw.kind == FlawKind::Missing && matches!(flaw.field, "user" | "password") {
+        return true;
+    }
     // A length of 128 or more, written as one byte, can read as 0: the id is not to blame for that.
     let is_empty = judge.frame[1..].iter().all(|byte| byte & 0x7f == 0);
     let check = blame(packet, flaw)

@@ -15,6 +15,8 @@ pub struct Record {
     states: [CheckState; Check::ALL.len()],
     /// This side has done something after which the peer's acknowledgements cannot be judged.
     pub upsetting: bool,
+    /// It speaks MQTT 3.1.
+    pub legacy: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +28,7 @@ enum CheckState {
 
 impl Default for Record {
     fn default() -> Self {
-        Self { states: [CheckState::NeverApplied; Check::ALL.len()], upsetting: false }
+        Self { states: [CheckState::NeverApplied; Check::ALL.len()], upsetting: false, legacy: false }
     }
 }
 
@@ -34,7 +36,7 @@ impl Record {
     pub fn held(&self, version: Version, side: Side) -> Vec<Rule> {
         let cited = |state| {
             let checks = Check::ALL.iter().filter(move |&&check| self.states[check as usize] == state);
-            checks.flat_map(move |check| check.citations(version, side))
+            checks.filter(|check| !self.legacy || check.binds_legacy()).flat_map(move |check| check.citations(version, side))
         };
         let broken: Vec<&str> = cited(CheckState::Broken).map(|citation| citation.number).collect();
         cited(CheckState::Held)
@@ -95,7 +97,7 @@ impl Judge<'_> {
 
     /// Returns whether the first check binds this side. A check is reported once for a side and connection.
     pub fn broken(&mut self, checks: &[Check], place: Place, seen: impl FnOnce() -> String) -> bool {
-        if !checks[0].binds(self.version, self.by) {
+        if !checks[0].binds(self.version, self.by) || self.record.legacy && !checks[0].binds_legacy() {
             return false;
         }
         self.record.upsetting |= checks[0].upsets_the_peer();

@@ -28,7 +28,7 @@ use self::exchange::Exchanges;
 use self::judge::{HEADER, Judge, Place, Record};
 use self::limits::Limits;
 use super::{Level, Role, Rule};
-use crate::wire::{self, Decoded, Kind, Packet, Side, Version};
+use crate::wire::{self, Connect, Decoded, Kind, Packet, Side, Version};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Violation {
@@ -53,6 +53,10 @@ pub struct Monitor {
     conversation: Option<Conversation>,
     exchanges: Exchanges,
     ends: [End; 2],
+    /// It judges legacy 3.1 and bridges too.
+    takes_dialects: bool,
+    /// It has been fed every packet so far.
+    has_history: bool,
 }
 
 #[derive(Default)]
@@ -68,7 +72,34 @@ struct End {
 impl Monitor {
     /// The version serves until a CONNECT names its own.
     pub fn new(version: Version) -> Self {
-        Self { version, conversation: None, exchanges: Exchanges::default(), ends: Default::default() }
+        let (conversation, exchanges, ends) = Default::default();
+        Self { version, conversation, exchanges, ends, takes_dialects: false, has_history: true }
+    }
+
+    /// For traffic that nobody arranged. It judges a bridge like any client, and legacy 3.1 by the rules that it
+    /// shares with 3.1.1.
+    pub fn observing() -> Self {
+        Self { takes_dialects: true, ..Self::new(Version::V311) }
+    }
+
+    /// Packets are missing. From here on, each is judged only by the rules that it keeps or breaks all by itself.
+    pub fn lose_history(&mut self, version: Version) {
+        (self.version, self.has_history) = (version, false);
+        self.exchanges = Exchanges::default();
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.has_history
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.ends[Side::Client as usize].record.legacy
+    }
+
+    /// Whether this side's next packet will be judged.
+    pub fn judges(&self, side: Side) -> bool {
+        let has_meaning = side == Side::Client || self.conversation.is_some() || !self.has_history;
+        has_meaning && !self.ends[side as usize].unjudged
     }
 
     pub fn version(&self) -> Version {
@@ -81,12 +112,15 @@ impl Monitor {
             return;
         }
         let decoded = wire::decode(frame, self.version);
+        if self.conversation.as_ref().is_some_and(|it| it.is_foreign_refusal(from, frame, self.version)) {
+            return self.stop_judging();
+        }
+        if !self.has_history {
+            return self.packet_alone(from, frame, &decoded, sink);
+        }
         let Some(conversation) = &mut self.conversation else {
             return self.first_packet(from, frame, &decoded, sink);
         };
-        if conversation.is_foreign_refusal(from, frame, self.version) {
-            return self.stop_judging();
-        }
 
         let [end, peer] =
             self.ends.get_disjoint_mut([from as usize, from.other() as usize]).expect("two sides");
@@ -105,7 +139,8 @@ impl Monitor {
         }
 
         // What a side does after its peer went wrong is followed, but neither held against it nor credited.
-        let (resumed, quota) = (conversation.may_resume(from, self.version), end.limits.receive_maximum);
+        let resumed = conversation.may_resume(from, self.version) || judge.record.legacy && !conversation.is_clean();
+        let quota = end.limits.receive_maximum;
         if peer.record.upsetting {
             let (record, sink) = (&mut Record::default(), &mut |_| {});
             let unheard = &mut Judge { version: self.version, by: from, frame, record, sink };
@@ -123,7 +158,7 @@ impl Monitor {
 
     /// No further frame can be cut from this side's bytes. Only an endless length is its fault.
     pub fn lost_framing(&mut self, from: Side, bytes: &[u8], sink: &mut dyn FnMut(Violation)) {
-        if wire::header(bytes).is_err() && (from == Side::Client || self.conversation.is_some()) {
+        if wire::header(bytes).is_err() && self.judges(from) {
             self.judge_bytes(from, &bytes[..5], sink, |judge| {
                 judge.broken(&[Check::Framing], Place::Range(1..5), || {
                     "four length bytes, and more to come".into()
@@ -136,6 +171,9 @@ impl Monitor {
 
     /// `leftover` is the start of a packet that this side never finished.
     pub fn closed(&mut self, by: Side, leftover: &[u8], sink: &mut dyn FnMut(Violation)) {
+        if !self.has_history {
+            return;
+        }
         let peer = &self.ends[by.other() as usize];
         let (first, provoked) = (!peer.closed, peer.record.upsetting);
         let conversation = self.conversation.take();
@@ -162,6 +200,20 @@ impl Monitor {
         self.ends[side as usize].record.held(self.version, side)
     }
 
+    fn packet_alone(&mut self, from: Side, frame: &Bytes, decoded: &Decoded, sink: &mut dyn FnMut(Violation)) {
+        decoded.packet.connect().into_iter().for_each(|connect| self.note_dialect(connect));
+        let end = &mut self.ends[from as usize];
+        let judge = &mut Judge { version: self.version, by: from, frame, record: &mut end.record, sink };
+        end.unjudged = !form::readable(judge, decoded);
+        if !end.unjudged {
+            form::judge(judge, decoded);
+        }
+    }
+
+    fn note_dialect(&mut self, connect: &Connect) {
+        self.ends.iter_mut().for_each(|end| end.record.legacy |= connect.protocol == "MQIsdp");
+    }
+
     /// Until a CONNECT has named the version, nothing that the server says has a known meaning.
     fn first_packet(
         &mut self,
@@ -176,17 +228,19 @@ impl Monitor {
             return;
         }
         let connect = decoded.packet.connect();
-        if connect.is_some_and(connect::is_dialect) {
+        let is_dialect = connect.is_some_and(connect::is_dialect);
+        if is_dialect && !self.takes_dialects {
             return self.stop_judging();
         }
-        if let Some(connect) = connect.filter(|connect| connect::is_standard(connect)) {
+        if let Some(connect) = connect.filter(|connect| is_dialect || connect::is_standard(connect)) {
             self.version = connect.version();
+            self.note_dialect(connect);
         }
         let [client, server] = &mut self.ends;
         let judge = &mut Judge { version: self.version, by: from, frame, record: &mut client.record, sink };
         judge.require(connect.is_some(), &[Check::ConnectFirst], HEADER, || "sent first".into());
         let Some(connect) = connect else { return self.stop_judging() };
-        if !connect::names_the_protocol(judge, connect, decoded) {
+        if !is_dialect && !connect::names_the_protocol(judge, connect, decoded) {
             return self.stop_judging();
         }
 

@@ -63,8 +63,9 @@ fn by_us(file: &Path) -> Vec<Direction> {
             _ => {}
         }
     };
-    let notes = capture::check(capture::open(File::open(file).unwrap()).unwrap(), &[], viewer, &mut drop);
-    assert_eq!(notes, [""; 0]);
+    let capture = capture::open(File::open(file).unwrap()).unwrap();
+    let summary = capture::check(capture, Default::default(), viewer, &mut drop);
+    assert!(summary.notes.is_empty() && summary.extent.omissions.is_empty(), "{:?}", summary.extent);
     itertools::sorted(directions.into_values()).collect()
 }
 

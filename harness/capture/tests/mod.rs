@@ -1,5 +1,12 @@
 //! Made-up captures of one conversation, spoiled in each way that a network or a capture can.
 
+mod containers;
+mod gaps;
+mod layers;
+mod mutation;
+mod scenarios;
+mod tls;
+
 use std::time::Duration;
 
 use etherparse::{PacketBuilder, TcpHeader};
@@ -8,7 +15,7 @@ use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
 use rstest::rstest;
 
 use super::*;
-use crate::model::{CaseResult, Verdict};
+use crate::model::{CaseResult, Extent, Verdict};
 use crate::wire::Kind;
 
 const CONNECT: &[u8] = b"\x10\x0f\0\x04MQTT\x04\x02\0\x3c\0\x03cam";
@@ -16,6 +23,10 @@ const CONNACK: &[u8] = b"\x20\x02\0\0";
 const PUBLISH: &[u8] = b"\x32\x09\0\x03a/b\0\x01ok";
 const PUBACK: &[u8] = b"\x40\x02\0\x01";
 const DISCONNECT: &[u8] = b"\xe0\0";
+const WILDCARD: &[u8] = b"\x30\x05\0\x03a/#";
+/// The client's and the broker's, by turns. The second PUBLISH reuses the id, which is a fault if the first PUBACK
+/// is overlooked.
+const TURNS: [&[u8]; 7] = [CONNECT, CONNACK, PUBLISH, PUBACK, PUBLISH, PUBACK, DISCONNECT];
 const PACKETS: &str = "CONNECT CONNACK PUBLISH PUBACK PUBLISH PUBACK DISCONNECT";
 const CLIENT: usize = 0;
 const SERVER: usize = 1;
@@ -61,15 +72,37 @@ impl Wire {
     }
 }
 
-/// The second PUBLISH reuses the id, which is a fault if the first PUBACK is overlooked.
-fn conversation(port: u16, segment_size: usize) -> Vec<Piece> {
+/// What each side writes, in order.
+type Writes = Vec<(usize, Vec<u8>)>;
+
+fn by_turns(packets: &[&[u8]]) -> Writes {
+    packets.iter().enumerate().map(|(turn, packet)| (turn % 2, packet.to_vec())).collect()
+}
+
+fn segments(port: u16, segment_size: usize, writes: &Writes) -> Vec<Piece> {
     let mut wire = Wire::open([50_000, port]);
-    for (turn, packet) in
-        [CONNECT, CONNACK, PUBLISH, PUBACK, PUBLISH, PUBACK, DISCONNECT].into_iter().enumerate()
-    {
-        packet.chunks(segment_size).for_each(|chunk| _ = wire.send(turn % 2, chunk));
+    for (from, bytes) in writes {
+        bytes.chunks(segment_size).for_each(|chunk| _ = wire.send(*from, chunk));
     }
     wire.close()
+}
+
+fn conversation(port: u16, segment_size: usize) -> Vec<Piece> {
+    segments(port, segment_size, &by_turns(&TURNS))
+}
+
+fn without(pieces: &[Piece], lost: usize) -> Vec<Piece> {
+    [&pieces[..lost], &pieces[lost + 1..]].concat()
+}
+
+/// The noise of a picture, at QoS 0.
+fn picture(size: usize, seed: u64) -> Vec<u8> {
+    let mut packet = vec![0x30];
+    crate::wire::put_varint(&mut packet, size as u32 + 5, 1);
+    packet.extend(b"\0\x03a/p");
+    let mut random = fastrand::Rng::with_seed(seed);
+    packet.extend(std::iter::repeat_with(|| random.u8(..)).take(size));
+    packet
 }
 
 fn pcap(pieces: &[Piece], link: DataLink, link_header: &[u8], v6: bool, snap: usize) -> Vec<u8> {
@@ -99,18 +132,34 @@ struct CheckedCapture {
     packets: String,
     cases: Vec<CaseResult>,
     notes: String,
+    extent: Extent,
 }
 
 impl CheckedCapture {
     fn of(file: &[u8]) -> Self {
+        Self::with_secrets(file, "")
+    }
+
+    fn with_secrets(file: &[u8], keylog: &str) -> Self {
         let (mut packets, mut cases) = (Vec::new(), Vec::new());
         let viewer = &mut |_, _, observation: Observation| {
             if let Observation::Packet { frame, .. } = observation {
                 packets.push(Kind::of_first_byte(frame[0]).to_string());
             }
         };
-        let notes = check(open(file).unwrap(), &[1883], viewer, &mut |case| cases.push(case)).join("\n");
-        Self { packets: packets.join(" "), cases, notes }
+        let mut settings = Settings { ports: vec![1883], ..Settings::default() };
+        settings.secrets.add(keylog);
+        let Summary { extent, notes } = check(open(file).unwrap(), settings, viewer, &mut |case| cases.push(case));
+        Self { packets: packets.join(" "), cases, notes: notes.join("\n"), extent }
+    }
+
+    /// The symptoms of both sides.
+    fn faults(&self) -> Vec<String> {
+        self.cases.iter().flat_map(|case| &case.findings).map(|finding| finding.symptom.to_string()).collect()
+    }
+
+    fn omissions(&self) -> String {
+        itertools::join(self.extent.omissions.iter().map(|omission| &omission.why), "; ")
     }
 
     fn verdicts(&self) -> Vec<Verdict> {
@@ -124,9 +173,10 @@ impl CheckedCapture {
     #[track_caller]
     fn assert_whole(&self) {
         assert_eq!(
-            (&*self.packets, self.verdicts(), self.reason(), &*self.notes),
+            (&*self.packets, self.verdicts(), &*self.omissions(), &*self.notes),
             (PACKETS, vec![Verdict::Pass; 2], "", "")
         );
+        assert_eq!((self.extent.packets, self.extent.packets_without_history), (7, 0));
     }
 }
 
@@ -135,6 +185,12 @@ impl CheckedCapture {
 #[case::two_vlans(DataLink::ETHERNET, "000000000000 000000000000 88a8 0001 8100 0002 TYPE")]
 #[case::cooked_v1(DataLink::LINUX_SLL, "0000 0304 0006 0000000000000000 TYPE")]
 #[case::cooked_v2(DataLink::LINUX_SLL2, "TYPE 0000 00000001 0304 00 06 0000000000000000")]
+#[case::ppp(DataLink::PPP, "ff03 0021")]
+#[case::wifi(DataLink::IEEE802_11, "0801 0000 000000000000 000000000000 000000000000 0000 aaaa03000000 TYPE")]
+#[case::radiotap(
+    DataLink::IEEE802_11_RADIOTAP,
+    "00000800 00000000 8801 0000 000000000000 000000000000 000000000000 0000 0000 aaaa03000000 TYPE"
+)]
 #[case::raw(DataLink::RAW, "")]
 #[case::bsd_loopback(DataLink::NULL, "02000000")]
 #[case::openbsd_loopback(DataLink::LOOP, "00000002")]
@@ -160,16 +216,6 @@ fn reordered_repeated_and_overlapping_segments_change_nothing() {
 }
 
 #[test]
-fn a_missing_segment_is_said_and_never_blamed() {
-    let pieces = conversation(1883, 3);
-    for lost in (0..pieces.len()).filter(|&index| !pieces[index].payload.is_empty()) {
-        let checked = CheckedCapture::of(&raw(&[&pieces[..lost], &pieces[lost + 1..]].concat()));
-        assert!(checked.verdicts().iter().all(|&verdict| verdict <= Verdict::Pass), "segment {lost}");
-        assert!(checked.reason().contains("gap"), "segment {lost}: {}", checked.reason());
-    }
-}
-
-#[test]
 fn a_missing_handshake_or_fin_loses_nothing() {
     let pieces = conversation(61_000, 100);
     CheckedCapture::of(&raw(&pieces[2..])).assert_whole();
@@ -186,39 +232,7 @@ fn a_file_cut_off_anywhere_is_never_blamed_on_a_peer() {
             "{length}"
         );
     }
-    assert!(CheckedCapture::of(&file[..file.len() - 1]).notes.contains("cut off"));
-}
-
-#[test]
-fn a_short_snap_length_is_named() {
-    let checked = CheckedCapture::of(&pcap(&conversation(1883, 100), DataLink::RAW, &[], false, 50));
-    assert_eq!(checked.verdicts(), [Verdict::Skipped; 2]);
-    assert!(checked.reason().contains("snap length"));
-}
-
-#[rstest]
-fn a_capture_that_begins_midway_is_not_judged(#[values(1883, 61_000)] port: u16) {
-    let checked = CheckedCapture::of(&raw(&conversation(port, 100)[5..]));
-    assert_eq!(checked.verdicts(), [Verdict::Skipped; 2]);
-    assert!(checked.reason().contains("begins after its CONNECT"));
-}
-
-#[rstest]
-#[case(8883, b"\x16\x03\x01\0\x01x", "encrypted")]
-#[case(443, b"\x16\x03\x01\0\x05\x04mqtt", "encrypted")]
-#[case(80, b"GET / HTTP/1.1\r\nSec-WebSocket-Protocol: mqtt\r\n\r\n", "WebSocket")]
-#[case(1883, b"\x10\x11\0\x06MQIsdp\x03\x02\0\x3c\0\x03cam", "legacy")]
-fn what_cannot_be_judged_is_skipped_with_the_reason(
-    #[case] port: u16,
-    #[case] first: &[u8],
-    #[case] reason: &str,
-) {
-    let checked = CheckedCapture::of(&raw(&Wire::open([50_000, port])
-        .send(CLIENT, first)
-        .send(SERVER, CONNACK)
-        .close()));
-    assert_eq!(checked.verdicts(), [Verdict::Skipped; 2]);
-    assert!(checked.reason().contains(reason), "{}", checked.reason());
+    assert!(CheckedCapture::of(&file[..file.len() - 1]).omissions().contains("cut off"));
 }
 
 #[test]
@@ -232,7 +246,7 @@ fn a_fault_is_charged_to_its_sender_with_its_bytes() {
     let pieces = Wire::open([50_000, 1883])
         .send(CLIENT, CONNECT)
         .send(SERVER, CONNACK)
-        .send(CLIENT, b"\x30\x05\0\x03a/#")
+        .send(CLIENT, WILDCARD)
         .close();
     let checked = CheckedCapture::of(&raw(&pieces));
     assert_eq!(checked.verdicts(), [Verdict::Pass, Verdict::Fail]);
