@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::mem::take;
 
+use bytes::Bytes;
 use flate2::{Decompress, FlushDecompress};
 
 use super::hunt::{self, Look};
 use super::shortfall::Shortfall;
 use super::stream::{End, Gap, Outlet, Piece, read_on};
+use crate::wire::{self, Side, Version};
 
 const LARGEST_HEAD: usize = 64 << 10;
 const MOST_HEADERS: usize = 128;
@@ -105,16 +107,22 @@ impl Frame {
 
 /// If this segment begins with a frame that begins with an MQTT packet: whether a client sent it.
 pub fn carries_mqtt(segment: &[u8]) -> Option<bool> {
-    let (frame, header) = Frame::parse(segment).ok()??;
+    let (frame, header) = Frame::parse(segment).ok()?.filter(|(frame, _)| frame.opcode == BINARY)?;
     let start = frame.unmask(&segment[header..][..frame.left.min(4096).min((segment.len() - header) as u64) as usize]);
     let fits = match hunt::look(&start, None, false) {
-        // As MQTT, the segment would be a SUBSCRIBE.
-        _ if frame.opcode != BINARY || hunt::look(segment, None, false) == Look::Named => false,
         Look::Named => true,
         Look::Plain => is_whole_frames(segment),
         Look::Odd | Look::TooShort => false,
     };
-    fits.then_some(frame.mask.is_some())
+    (fits && !begins_with_subscribe(segment)).then_some(frame.mask.is_some())
+}
+
+/// Its first byte is that of a binary frame.
+fn begins_with_subscribe(segment: &[u8]) -> bool {
+    let packet = wire::header(segment).ok().flatten().and_then(|header| segment.get(..header.frame_size()));
+    packet.map(Bytes::copy_from_slice).is_some_and(|packet| {
+        Version::ALL.into_iter().any(|version| hunt::is_faultless(&packet, version, Some(Side::Client)))
+    })
 }
 
 /// The size of the frame that these bytes begin, if they do.

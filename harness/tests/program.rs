@@ -44,6 +44,12 @@ impl Peer {
         }
     }
 
+    /// Sends Ctrl-C, and returns the exit status.
+    pub fn interrupt(mut self) -> i32 {
+        kill_process_group(Pid::from_child(&self.0), Signal::INT).unwrap();
+        self.0.wait().unwrap().code().expect("an exit, and not a signal")
+    }
+
     pub fn wait_for_port(&mut self, port: u16) {
         self.wait_until(&format!("port {port}"), || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok());
     }

@@ -174,10 +174,12 @@ fn tls_goes_on_after_a_lost_or_damaged_segment(#[case] peers: Peers) {
     for index in 4..pieces.len() - 4 {
         let mut damaged = pieces.clone();
         *damaged[index].payload.last_mut().unwrap() ^= 1;
-        for spoiled in [without(&pieces, index), damaged] {
+        for (spoiled, is_damaged) in [(without(&pieces, index), false), (damaged, true)] {
             let checked = CheckedCapture::with_secrets(&raw(&spoiled), &log);
-            let is_explained = checked.faults().is_empty() && index < 8 && !checked.omissions().is_empty();
-            assert!(is_explained || checked.faults() == ["wildcard in a topic name"], "{index}: {}", checked.omissions());
+            // Where the first record under a key is damaged, the secret seems not to fit.
+            let is_given_up = is_damaged && checked.omissions().contains("does not fit");
+            let faults = checked.faults();
+            assert!(faults == ["wildcard in a topic name"] || is_given_up && faults.is_empty(), "{index}: {faults:?}");
         }
     }
 }

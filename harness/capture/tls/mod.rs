@@ -308,6 +308,11 @@ impl Tls {
     }
 
     fn lose(&mut self, side: Side, bytes: u64, why: Shortfall, log: &mut KeyLog, out: Outlet) -> Result<(), Shortfall> {
+        // A whole flight may share one record with the ServerHello.
+        if let (None, [HANDSHAKE, _, _, _, _, start @ ..]) = (&self.server_hello, &self.directions[side as usize].record[..]) {
+            let start = start.to_vec();
+            self.handshake(side, &start)?;
+        }
         if self.server_hello.is_none() || self.early.is_some() {
             return Err(why);
         }

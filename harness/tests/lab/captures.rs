@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::path::Path;
+use std::net::UdpSocket;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use mqtt_hil::capture::{self, Observation};
@@ -108,7 +109,49 @@ for protocol in mqtt.MQTTv311, mqtt.MQTTv5:
     client.loop_stop()
 "#;
 
-/// Capturing needs root, or CAP_NET_RAW on the program.
+/// tcpdump or dumpcap at work on loopback. That needs root, or CAP_NET_RAW on the program.
+pub struct Capturer {
+    peer: Peer,
+    file: PathBuf,
+    /// Datagrams to itself mark the start and the end.
+    marker: UdpSocket,
+}
+
+impl Capturer {
+    pub fn start(capturer: &str, ports: &[u16], file: &Path) -> Self {
+        let marker = UdpSocket::bind("127.0.0.1:0").unwrap();
+        let ports = itertools::join(ports.iter().map(|port| format!("tcp port {port}")), " or ");
+        let filter = format!("host 127.0.0.1 and (udp port {} or {ports})", marker.local_addr().unwrap().port());
+        let mut words = capturer.split(' ');
+        let mut command = Command::new(words.next().unwrap());
+        let is_dumpcap = capturer.starts_with("dumpcap");
+        command.args(words).args(["-B", if is_dumpcap { "16" } else { "16384" }, "-w", "-"]);
+        command.args(is_dumpcap.then_some("-f")).arg(filter);
+        let peer = Peer::start(command.stdout(File::create(file).unwrap()));
+        let mut capturer = Self { peer, file: file.into(), marker };
+        capturer.mark("the capture's start");
+        capturer
+    }
+
+    pub fn finish(mut self) {
+        self.mark("the capture's end");
+    }
+
+    /// A datagram that has reached the file shows that everything before it has.
+    fn mark(&mut self, words: &str) {
+        self.marker.connect(self.marker.local_addr().unwrap()).unwrap();
+        let mut tries = 0;
+        self.peer.wait_until(words, || {
+            tries += 1;
+            let has_arrived = fs::read(&self.file).unwrap().windows(words.len()).any(|it| it == words.as_bytes());
+            if !has_arrived && tries % 60 == 1 {
+                self.marker.send(words.as_bytes()).unwrap();
+            }
+            has_arrived
+        });
+    }
+}
+
 #[rstest]
 #[case::ethernet_pcap("tcpdump -U -i lo")]
 #[case::cooked_v1_pcap("tcpdump -U -i any -y LINUX_SLL")]
@@ -118,15 +161,7 @@ for protocol in mqtt.MQTTv311, mqtt.MQTTv5:
 fn check_agrees_with_tshark_on_real_clients(#[case] capturer: &str) {
     let (broker, folder) = (Mosquitto::start(), TempDir::new().unwrap());
     let (port, file) = (broker.port.to_string(), folder.path().join("capture"));
-    let mut words = capturer.split(' ');
-    let mut command = Command::new(words.next().unwrap());
-    command.args(words).args(["-B", if capturer.starts_with("dumpcap") { "16" } else { "16384" }, "-w", "-"]);
-    command
-        .args(capturer.starts_with("dumpcap").then_some("-f"))
-        .arg(format!("host 127.0.0.1 and tcp port {port}"));
-    let mut capturer = Peer::start(command.stdout(File::create(&file).unwrap()));
-
-    // A message that has reached the file shows that everything before it has.
+    let capturer = Capturer::start(capturer, &[broker.port], &file);
     let publish = |version: &str, topic: &str| {
         let args = [
             "-h",
@@ -146,16 +181,10 @@ fn check_agrees_with_tshark_on_real_clients(#[case] capturer: &str) {
         ];
         assert!(Command::new("mosquitto_pub").args(args).args(["-t", topic]).status().unwrap().success());
     };
-    let holds = |word: &[u8]| fs::read(&file).unwrap().windows(word.len()).any(|bytes| bytes == word);
-    capturer.wait_until("the capture's start", || {
-        let _ = std::net::TcpStream::connect(("127.0.0.1", broker.port));
-        holds(&[[127, 0, 0, 1], [127, 0, 0, 1]].concat())
-    });
     assert!(Command::new(lab("venv/bin/python")).args(["-c", PAHO, &port]).status().unwrap().success());
     publish("5", "status");
-    publish("311", "the-last-message");
-    capturer.wait_until("the capture's end", || holds(b"the-last-message"));
-    drop(capturer);
+    publish("311", "status");
+    capturer.finish();
 
     // All but the two pings and AUTH.
     assert_agreement(&file, broker.port, 12);

@@ -7,6 +7,7 @@ mod bare_metal;
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
 mod browser;
+mod capture_kinds;
 mod captures;
 mod console;
 mod cortex_m;

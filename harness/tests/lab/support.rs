@@ -24,7 +24,7 @@ pub struct Mosquitto {
     pub websocket_url: String,
     /// The PEM certificate of the CA that signed the broker's, which names `localhost` and `127.0.0.1`.
     pub ca: PathBuf,
-    _peer: Peer,
+    peer: Peer,
     _folder: TempDir,
 }
 
@@ -56,9 +56,14 @@ impl Mosquitto {
             tls_url: format!("mqtts://127.0.0.1:{tls}"),
             websocket_url: format!("ws://127.0.0.1:{websocket}/mqtt"),
             ca: folder.path().join("ca.pem"),
-            _peer: peer,
+            peer,
             _folder: folder,
         }
+    }
+
+    /// For a listener that the further lines add.
+    pub fn wait_for_port(&mut self, port: u16) {
+        self.peer.wait_for_port(port);
     }
 }
 

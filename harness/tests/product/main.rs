@@ -5,6 +5,7 @@ mod bench;
 mod boards;
 mod brokers;
 mod camera;
+mod captures;
 mod confirming;
 mod coverage;
 mod first_use;
