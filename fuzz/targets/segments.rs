@@ -1,12 +1,10 @@
 //! Any pieces of a faultless conversation, in any order: reassembly must blame nobody.
 #![no_main]
 
-use std::time::Duration;
+mod made_up;
 
 use etherparse::{PacketBuilder, TcpHeader};
-use mqtt_hil::capture;
 use pcap_file::DataLink;
-use pcap_file::pcap::{PcapHeader, PcapPacket, PcapWriter};
 
 /// The client's and the broker's, by turns.
 const PACKETS: [&[u8]; 9] = [
@@ -23,22 +21,19 @@ const PACKETS: [&[u8]; 9] = [
 const PORTS: [u16; 2] = [50_000, 1883];
 const FIRST: [u32; 2] = [u32::MAX - 20, 7];
 
-libfuzzer_sys::fuzz_target!(|picks: Vec<[u8; 3]>| {
-    let header = PcapHeader { datalink: DataLink::RAW, ..PcapHeader::default() };
-    let mut file = PcapWriter::with_header(Vec::new(), header).unwrap();
-    for pick in picks {
+libfuzzer_sys::fuzz_target!(|picks: &[u8]| {
+    let frame = |pick: &[u8; 3]| {
         let (tcp, payload) = segment(pick.map(usize::from));
         let mut frame = Vec::new();
         PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64)
             .tcp_header(tcp)
             .write(&mut frame, payload)
             .unwrap();
-        file.write_packet(&PcapPacket::new(Duration::ZERO, frame.len() as u32, frame).unwrap()).unwrap();
-    }
-    let file = file.into_inner();
-    capture::check(capture::open(&file[..]).unwrap(), &[1883], &mut |_, _, _| {}, &mut |case| {
+        frame
+    };
+    for case in made_up::check(&made_up::pcap(DataLink::RAW, picks.as_chunks().0.iter().map(frame)), "") {
         assert!(case.findings.is_empty(), "{:?}", case.findings);
-    });
+    }
 });
 
 /// A stretch of one packet, or one side's SYN, FIN or reset.

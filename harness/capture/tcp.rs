@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::segment::Segment;
+use super::segment::{Origin, Segment};
 use super::shortfall::Shortfall;
 use super::stream::{End, Gap, Moment, Piece};
 use crate::model::Closing;
@@ -20,6 +20,8 @@ pub struct Reassembly {
     held: usize,
     /// The end that was sent a SYN, until it is known where its bytes begin.
     unplaced: Option<End>,
+    /// An export holds no FIN, though it holds the acknowledgement of one.
+    is_export: bool,
 }
 
 #[derive(Default)]
@@ -54,6 +56,7 @@ impl Stream {
 impl Reassembly {
     pub fn push(&mut self, from: End, at: Duration, segment: &Segment, out: &mut impl FnMut(End, Moment, Piece)) {
         let start = self.streams[from].position(segment.seq.wrapping_add(segment.syn.into()));
+        self.is_export = segment.origin != Origin::Wire;
         let own = &mut self.streams[from];
         own.reached = own.reached.max(start + (segment.payload.len() + segment.missing) as i64);
         let peer = &mut self.streams[1 - from];
@@ -122,7 +125,7 @@ impl Reassembly {
             let (at, is_bare_fin) = (head.at, head.bytes.is_empty());
             let heard = heads[1 - from].map_or(head.heard, |(&start, _)| head.heard.min(start));
             let lacks_only_fin = heads[1 - from].is_none() && heard == self.streams[1 - from].done + 1;
-            if !(is_bare_fin && lacks_only_fin) {
+            if !(lacks_only_fin && (is_bare_fin || self.is_export)) {
                 self.skip(1 - from, heard, at, out);
             }
             self.skip(from, start, at, out);

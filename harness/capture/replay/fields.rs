@@ -87,6 +87,10 @@ pub fn arguments(fields: Fields, id: Option<&Template>) -> Template {
 }
 
 pub fn in_hex(bytes: &[u8]) -> Template {
+    // `send` takes three letters or more for the name of a packet. A list goes out in one write all the same.
+    if bytes.len() > 2 && bytes.iter().all(u8::is_ascii_alphabetic) {
+        return Template::List(bytes.chunks(2).map(in_hex).collect());
+    }
     let pairs: Vec<String> = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
     Template::map([("hex", pairs.join(" ").as_str().into())])
 }

@@ -38,6 +38,11 @@ fn a_bad_packet_is_sent_as_it_was_and_must_be_closed_on(#[case] bad: &[u8], #[ca
 }
 
 #[test]
+fn bytes_that_are_all_letters_are_not_taken_for_a_name() {
+    assert!(steps(&[CONNECT, CONNACK, b"AAAA"], 0, Role::Broker).contains("send: [{ hex: 41 41 }, { hex: 41 41 }]"));
+}
+
+#[test]
 fn a_joined_connection_is_given_an_opening() {
     let steps = steps(&TURNS, 4, Role::Broker);
     assert!(steps.starts_with("client: open\nclient: { send: { connect: { client_id: replay"), "{steps}");

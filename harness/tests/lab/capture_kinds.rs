@@ -71,9 +71,9 @@ impl Site {
         let words = shell_words::split(line).unwrap();
         let mut command = Command::new(&words[0]);
         if words[0] == "tshark" {
-            let (Self { tls, ws, wss, proxy, .. }, port) = (self, self.broker.port);
+            let (Self { tls, ws, wss, .. }, port) = (self, self.broker.port);
             let ports = format!(
-                "-dtcp.port=={port},mqtt -dtcp.port=={proxy},mqtt -dtcp.port=={tls},tls -dtls.port=={tls},mqtt \
+                "-dtcp.port=={port},mqtt -dtcp.port=={tls},tls -dtls.port=={tls},mqtt \
                  -dtcp.port=={ws},http -dtcp.port=={wss},tls -dtls.port=={wss},http"
             );
             command.args(ports.split(' ')).args(["-n", "-otls.keylog_file:keys"]);
@@ -133,7 +133,9 @@ fn websocket_is_read_bare_and_inside_tls() {
     let site = Site::start();
     let Site { ws, wss, .. } = site;
     site.capture(&[ws, wss], &[format!("ws:{ws}"), format!("ws:{ws}:5"), format!("wss:{wss}:5")]);
-    let packets = site.packets_by_tshark("capture");
+    // tshark 4.0 does not look inside the frames, but both peers put one packet into each binary one.
+    let opcodes = site.tool("tshark -r capture -Tfields -ewebsocket.opcode");
+    let packets = opcodes.split([',', '\n']).filter(|opcode| *opcode == "2").count() as u64;
     assert_eq!(site.assert_faults("capture --keylog keys", 3, "judged in full"), packets);
     site.tool("tshark -r capture -U 'OSI layer 7' -w layer-7");
     site.assert_faults("layer-7", 1, "judged in full");
@@ -144,9 +146,10 @@ fn websocket_is_read_bare_and_inside_tls() {
 fn legacy_mqtt_and_proxy_headers_are_read_from_every_kind_of_file() {
     let site = Site::start();
     let (port, proxy) = (site.broker.port, site.proxy);
-    site.capture(&[proxy], &[format!("proxy:{proxy}:1:{port}"), format!("proxy:{proxy}:2:{port}")]);
-    let packets = site.packets_by_tshark("capture -otcp.try_heuristic_first:TRUE");
-    assert_eq!(site.assert_faults("capture", 2, "judged in full"), packets);
+    site.capture(&[proxy, port], &[format!("proxy:{proxy}:1:{port}"), format!("proxy:{proxy}:2:{port}")]);
+    // tshark loses packets behind a header, so it counts the same ones on their way to the broker.
+    let packets = site.packets_by_tshark("capture");
+    assert_eq!(site.assert_faults("capture", 4, "judged in full"), 2 * packets);
 
     site.capture(&[port], &[format!("tcp:{port}:3.1")]);
     let (packets, formats) = (site.packets_by_tshark("capture"), ["modpcap", "rh6_1pcap", "suse6_3pcap", "nokiapcap"]);
