@@ -7,8 +7,10 @@ use etherparse::{PacketBuilder, TcpHeader};
 use pcap_file::DataLink;
 
 const PORTS: [u16; 2] = [50_000, 1883];
-const UPGRADE: [&[u8]; 2] =
-    [b"GET / HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: mqtt\r\n\r\n", b"HTTP/1.1 101 OK\r\n\r\n"];
+const UPGRADE: [&[u8]; 2] = [
+    b"GET / HTTP/1.1\r\nUpgrade: websocket\r\nSec-WebSocket-Protocol: mqtt\r\n\r\n",
+    b"HTTP/1.1 101 OK\r\n\r\n",
+];
 const MQTT: [[&[u8]; 2]; 3] = [
     [b"\x10\x0d\0\x04MQTT\x04\x02\0\0\0\x01c", b"\x20\x02\0\0"],
     [b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c", b"\x20\x03\0\0\0"],
@@ -56,10 +58,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let frame = |(own, payload): (u8, &[u8])| {
         let from = usize::from(own & 1);
         let mut tcp = TcpHeader::new(PORTS[from], PORTS[1 - from], next[from], 1000);
-        (tcp.ack, tcp.acknowledgment_number, tcp.fin, tcp.syn) = (own != 8, next[1 - from], own & 4 != 0, own >= 8);
+        (tcp.ack, tcp.acknowledgment_number, tcp.fin, tcp.syn) =
+            (own != 8, next[1 - from], own & 4 != 0, own >= 8);
         next[from] += payload.len() as u32 + u32::from(tcp.fin || tcp.syn);
         let mut frame = Vec::new();
-        PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64).tcp_header(tcp).write(&mut frame, payload).unwrap();
+        PacketBuilder::ipv4([127, 0, 0, 1], [127, 0, 0, 1], 64)
+            .tcp_header(tcp)
+            .write(&mut frame, payload)
+            .unwrap();
         (own & 2 == 0).then_some(frame)
     };
     let frames = handshake.chain([(0, &start[0][..]), (1, &start[1])]).chain(later).filter_map(frame);

@@ -111,7 +111,9 @@ pub fn print_scenario(source: &Source, connection: usize, subjects: &[Role]) -> 
     let document = |&subject: &Role| {
         let (scenario, is_whole) = replay::scenario(&cases, subject);
         let remarks = [
-            scenario.disturbing.then_some("# It uses the captured topics and client id: run it with --disturbing.\n"),
+            scenario
+                .disturbing
+                .then_some("# It uses the captured topics and client id: run it with --disturbing.\n"),
             (!is_whole).then_some("# The connection is too long for a scenario, and this is its start.\n"),
         ];
         format!("{}{scenario}", remarks.into_iter().flatten().format(""))

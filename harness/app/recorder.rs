@@ -11,7 +11,9 @@ use crate::analysis::inspection::{Terms, TermsOptions};
 use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
-use crate::model::{CaseResult, Ending, Extent, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject};
+use crate::model::{
+    CaseResult, Ending, Extent, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject,
+};
 use crate::report::files::cannot_write;
 use crate::report::journal::Journal;
 use crate::report::pcapng::{self, Capture};

@@ -26,8 +26,12 @@ const REACH_WITHIN: Duration = Duration::from_secs(10);
 
 /// A scheme, whether it has TLS, whether it has WebSocket, and its usual port.
 type Scheme = (&'static str, bool, bool, u16);
-const SCHEMES: [Scheme; 4] =
-    [("mqtt", false, false, 1883), ("mqtts", true, false, 8883), ("ws", false, true, 8080), ("wss", true, true, 8081)];
+const SCHEMES: [Scheme; 4] = [
+    ("mqtt", false, false, 1883),
+    ("mqtts", true, false, 8883),
+    ("ws", false, true, 8080),
+    ("wss", true, true, 8081),
+];
 
 /// `[SCHEME://]ADDR[:PORT]`.
 #[derive(Clone)]
@@ -53,7 +57,9 @@ impl Entrance {
     fn acceptor(&self, tls: &ServerTls) -> Result<Acceptor, InputError> {
         let (_, has_tls, has_websocket, _) = self.scheme;
         let plain = match (has_tls, tls.cert.is_some() || tls.generate.is_some()) {
-            (true, true) => Credentials::of_rig(tls, TlsProfile::default(), &self.address.ip().to_string())?.usual(),
+            (true, true) => {
+                Credentials::of_rig(tls, TlsProfile::default(), &self.address.ip().to_string())?.usual()
+            }
             (false, false) => Acceptor::default(),
             (true, false) => {
                 return Err(InputError::new("listening on TLS needs a certificate")
@@ -115,11 +121,18 @@ async fn watch(options: Options) -> Result<Exit, Error> {
             [name.clone(), format!("{scheme}://{}", relay.address())],
             Some(Role::Device),
         )?;
-        *slot =
-            Some(Watcher { tap: Tap::new(&name, acceptor.transport()), view: LiveView::default(), recorder, quiet: output.quiet });
+        *slot = Some(Watcher {
+            tap: Tap::new(&name, acceptor.transport()),
+            view: LiveView::default(),
+            recorder,
+            quiet: output.quiet,
+        });
         relay
     };
-    terminal::print(&format!("Watching {scheme}://{} in front of {name}. Ctrl-C ends it.\n", relay.address()));
+    terminal::print(&format!(
+        "Watching {scheme}://{} in front of {name}. Ctrl-C ends it.\n",
+        relay.address()
+    ));
     let _ = tokio::time::timeout(time_limit.unwrap_or(Duration::MAX), interrupted).await;
 
     let watcher = shared.lock().unwrap_or_else(PoisonError::into_inner).take();
@@ -174,7 +187,8 @@ impl Filter for Shared {
     }
 
     fn failed(&mut self, side: Side, error: &std::io::Error) {
-        let what = if side == Side::Client { "A client's handshake failed" } else { "The broker was not reached" };
+        let what =
+            if side == Side::Client { "A client's handshake failed" } else { "The broker was not reached" };
         if let Some(watcher) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
             watcher.recorder.note(format!("{what}: {}.", printable(&error.to_string())));
         }

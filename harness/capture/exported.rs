@@ -44,12 +44,28 @@ pub fn parse(mut bytes: &[u8]) -> Option<Record<'_>> {
     }
     // An export has no SYN to tell one connection from the next on the same ports.
     let (seq, ack, origin, opens) = match numbers {
-        Some((seq, ack, reassembled)) => (seq, Some(ack), Origin::ExportedSegment, (seq, ack, reassembled) == (1, 1, false)),
-        None => (0, None, Origin::ExportedPdu, matches!(sniff::opening(bytes), Opening::Connect | Opening::Http)),
+        Some((seq, ack, reassembled)) => {
+            (seq, Some(ack), Origin::ExportedSegment, (seq, ack, reassembled) == (1, 1, false))
+        }
+        None => {
+            (0, None, Origin::ExportedPdu, matches!(sniff::opening(bytes), Opening::Connect | Opening::Http))
+        }
     };
     let (from, to) = (SocketAddr::new(ips[0]?, ports[0]), SocketAddr::new(ips[1]?, ports[1]));
     let (syn, fin, reset, missing) = Default::default();
-    Some(Record::Segment(Segment { from, to, seq, ack, opens, syn, fin, reset, payload: bytes, missing, origin }))
+    Some(Record::Segment(Segment {
+        from,
+        to,
+        seq,
+        ack,
+        opens,
+        syn,
+        fin,
+        reset,
+        payload: bytes,
+        missing,
+        origin,
+    }))
 }
 
 /// Gives sequence numbers to records that have none.

@@ -72,7 +72,8 @@ fn has_magic(start: &[u8], magic: u32) -> bool {
 }
 
 pub fn is_capture(start: &[u8]) -> bool {
-    start.starts_with(&PCAPNG) || [PCAP, PCAP_IN_NANOSECONDS, MODIFIED_PCAP].iter().any(|&it| has_magic(start, it))
+    start.starts_with(&PCAPNG)
+        || [PCAP, PCAP_IN_NANOSECONDS, MODIFIED_PCAP].iter().any(|&it| has_magic(start, it))
 }
 
 /// The first bytes, and the input with them put back.
@@ -113,7 +114,8 @@ fn open_pcap(mut input: Input<'_>) -> Option<Capture<'_>> {
     }
     let header = PcapHeader::from_slice(&start).ok()?.1;
     let extras: &[usize] = if is_modified { &[8, 12] } else { &[0, 8, 4] };
-    let size = number(&start[FILE_HEADER..], 2, header.endianness).map_or(0, |size| LARGEST_FRAME.min(size as usize));
+    let size = number(&start[FILE_HEADER..], 2, header.endianness)
+        .map_or(0, |size| LARGEST_FRAME.min(size as usize));
     // A cut file is noticed again when its frames are read.
     let _ = input.by_ref().take((size + 12 + RECORD_HEADER) as u64).read_to_end(&mut start);
 
@@ -124,7 +126,10 @@ fn open_pcap(mut input: Input<'_>) -> Option<Capture<'_>> {
     let finds_the_second = |extra: &usize| {
         let records = record(FILE_HEADER).zip(record(FILE_HEADER + RECORD_HEADER + extra + size));
         records.is_some_and(|((first_second, ..), (second, kept, sent))| {
-            second.abs_diff(first_second) < 1 << 24 && kept > 0 && kept <= sent && sent as usize <= LARGEST_FRAME
+            second.abs_diff(first_second) < 1 << 24
+                && kept > 0
+                && kept <= sent
+                && sent as usize <= LARGEST_FRAME
         })
     };
     let extra = extras.iter().copied().find(finds_the_second).unwrap_or(extras[0]);
@@ -143,7 +148,8 @@ impl Capture<'_> {
         match self {
             Self::Pcap(reader) => read_pcap(reader, |frame| each(Item::Frame(frame))),
             Self::ModifiedPcap(header, extra, input) => {
-                read_modified(header, extra, input, |frame| each(Item::Frame(frame))).map_or_else(ended_by, |()| Ending::Whole)
+                read_modified(header, extra, input, |frame| each(Item::Frame(frame)))
+                    .map_or_else(ended_by, |()| Ending::Whole)
             }
             Self::PcapNg(reader) => read_pcapng(*reader, each),
         }
@@ -167,11 +173,17 @@ fn number(bytes: &[u8], index: usize, order: Endianness) -> Option<u32> {
     Some(if order == Endianness::Big { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) })
 }
 
-fn read_modified(header: PcapHeader, extra: usize, mut input: impl BufRead, mut each: impl FnMut(Frame)) -> io::Result<()> {
+fn read_modified(
+    header: PcapHeader,
+    extra: usize,
+    mut input: impl BufRead,
+    mut each: impl FnMut(Frame),
+) -> io::Result<()> {
     let (mut head, mut bytes) = (vec![0; RECORD_HEADER + extra], Vec::new());
     while !input.fill_buf()?.is_empty() {
         input.read_exact(&mut head)?;
-        let [seconds, micros, size] = [0, 1, 2].map(|index| number(&head, index, header.endianness).unwrap_or(0));
+        let [seconds, micros, size] =
+            [0, 1, 2].map(|index| number(&head, index, header.endianness).unwrap_or(0));
         if size as usize > LARGEST_FRAME {
             return Err(io::Error::other(format!("a frame of {size} bytes")));
         }

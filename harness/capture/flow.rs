@@ -72,7 +72,14 @@ impl Flow {
         }
     }
 
-    pub fn push(&mut self, from: End, at: Duration, segment: &Segment, context: &mut Context, log: &mut KeyLog) {
+    pub fn push(
+        &mut self,
+        from: End,
+        at: Duration,
+        segment: &Segment,
+        context: &mut Context,
+        log: &mut KeyLog,
+    ) {
         let placed;
         let mut segment = segment;
         if segment.origin == Origin::ExportedPdu {
@@ -96,9 +103,12 @@ impl Flow {
             if self.tcp.held() == 0 {
                 self.waiting_since = at;
             }
-            self.tcp.push(from, at, segment, &mut |from, moment, piece| content.take(from, moment, piece, context, log));
+            self.tcp.push(from, at, segment, &mut |from, moment, piece| {
+                content.take(from, moment, piece, context, log)
+            });
             if self.tcp.held() > MAX_WAITING || at.saturating_sub(self.waiting_since) > PATIENCE {
-                self.tcp.pass_gaps(&mut |from, moment, piece| content.take(from, moment, piece, context, log));
+                self.tcp
+                    .pass_gaps(&mut |from, moment, piece| content.take(from, moment, piece, context, log));
             }
         } else {
             let gap = Gap::about(self.tcp.pass_over(from, segment), Shortfall::Gap);

@@ -11,9 +11,10 @@ use super::file::{Capture, Ending, Item};
 use super::flow::Flow;
 use super::keylog::KeyLog;
 use super::link::Context;
-use super::segment::{self, Segment, UnknownLink};
+use super::segment::{self, Segment, Unusable};
 use super::shortfall::Shortfall;
 use super::transcript::Viewer;
+use crate::model::text::counted;
 use crate::model::{CaseResult, Extent, Omission};
 
 const TIMELINE_ROOM: usize = 512 << 10;
@@ -39,7 +40,12 @@ pub struct Summary {
 }
 
 /// Judges every MQTT connection in a pcap or pcapng stream, and hands over each case as its connection ends.
-pub fn check(capture: Capture, settings: Settings, viewer: Viewer, cases: &mut dyn FnMut(CaseResult)) -> Summary {
+pub fn check(
+    capture: Capture,
+    settings: Settings,
+    viewer: Viewer,
+    cases: &mut dyn FnMut(CaseResult),
+) -> Summary {
     let context = Context {
         index: ConnectionIndex::new(TIMELINE_ROOM, settings.in_full),
         viewer,
@@ -51,13 +57,16 @@ pub fn check(capture: Capture, settings: Settings, viewer: Viewer, cases: &mut d
     };
     let (open, ended, held) = Default::default();
     let mut flows = Flows { context, secrets: settings.secrets, open, ended, held, cases };
-    let mut unknown_links = BTreeSet::new();
+    let (mut unknown_links, mut headless) = (BTreeSet::new(), 0);
     let ending = capture.read(|item| match item {
         Item::Secrets(text) => _ = flows.secrets.add(text),
         Item::Frame(frame) => match segment::parse(frame.link, frame.bytes) {
             Ok(Some(segment)) => flows.push(frame.at, &segment),
-            Err(UnknownLink) if unknown_links.len() < 8 => _ = unknown_links.insert(format!("{:?}", frame.link)),
-            Ok(None) | Err(UnknownLink) => {}
+            Err(Unusable::Headless) => headless += 1,
+            Err(Unusable::UnknownLink) if unknown_links.len() < 8 => {
+                _ = unknown_links.insert(format!("{:?}", frame.link))
+            }
+            Ok(None) | Err(Unusable::UnknownLink) => {}
         },
     });
     for key in flows.keys_by(|flow| flow.last_seen) {
@@ -73,16 +82,27 @@ pub fn check(capture: Capture, settings: Settings, viewer: Viewer, cases: &mut d
             Ending::CutOff => Some("the file is cut off in the middle of a frame".into()),
             Ending::Damaged(how) => Some(format!("the file is damaged, and was read up to there ({how})")),
         },
-        (!unknown_links.is_empty())
-            .then(|| format!("frames are of a link type that is not supported: {}", unknown_links.iter().join(", "))),
+        (headless > 0)
+            .then(|| format!("the snap length cuts the TCP header of {}", counted(headless, "frame"))),
+        (!unknown_links.is_empty()).then(|| {
+            format!("frames are of a link type that is not supported: {}", unknown_links.iter().join(", "))
+        }),
     ];
-    extent.omissions.extend(of_the_file.into_iter().flatten().map(|why| Omission { why, connections: 0, bytes: 0 }));
+    extent.omissions.extend(of_the_file.into_iter().flatten().map(|why| Omission {
+        why,
+        connections: 0,
+        bytes: 0,
+    }));
     let counts = [
         ("Encrypted connections, which may or may not be MQTT", encrypted),
         ("Connections whose start the capture lacks, and in which no MQTT was found", begun_earlier),
-        ("Connections to a broker that ended in the handshake of TLS or WebSocket, or just after", never_opened),
+        (
+            "Connections to a broker that ended in the handshake of TLS or WebSocket, or just after",
+            never_opened,
+        ),
     ];
-    let notes = counts.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}."));
+    let notes =
+        counts.iter().filter(|(_, count)| *count > 0).map(|(what, count)| format!("{what}: {count}."));
     Summary { extent, notes: notes.collect() }
 }
 

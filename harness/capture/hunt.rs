@@ -56,7 +56,12 @@ impl Hunt {
     }
 
     /// Once the framing is certain, returns the bytes after the last packet.
-    pub fn push(&mut self, segment: &[u8], sender: Option<Side>, out: &mut impl FnMut(Find)) -> Option<Vec<u8>> {
+    pub fn push(
+        &mut self,
+        segment: &[u8],
+        sender: Option<Side>,
+        out: &mut impl FnMut(Find),
+    ) -> Option<Vec<u8>> {
         if self.edges.is_empty() {
             self.edges.push_back(0);
         }
@@ -91,7 +96,9 @@ impl Hunt {
                     (self.at, self.in_a_row) = (self.at + size, self.in_a_row + 1);
                 }
                 Decision::Wait if !is_last => break,
-                Decision::Wait | Decision::Pass => (self.at, self.in_a_row, skipped) = (self.at + 1, 0, skipped + 1),
+                Decision::Wait | Decision::Pass => {
+                    (self.at, self.in_a_row, skipped) = (self.at + 1, 0, skipped + 1)
+                }
             }
             while self.edges.pop_front_if(|edge| *edge < self.at).is_some() {}
         }
@@ -155,7 +162,9 @@ pub fn look(bytes: &[u8], sender: Option<Side>, strict: bool) -> Look {
         let Some(name) = bytes.get(start + 2..start + 2 + length) else { return Look::TooShort };
         let fits = str::from_utf8(name).is_ok_and(|name| match kind {
             Kind::Connect => matches!(name, "MQTT" | "MQIsdp"),
-            _ if strict && (name.contains(['+', '#']) || matches!(bytes[0] & 0x0e, 0x06 | 0x08 | 0x0e)) => false,
+            _ if strict && (name.contains(['+', '#']) || matches!(bytes[0] & 0x0e, 0x06 | 0x08 | 0x0e)) => {
+                false
+            }
             _ => !name.contains(char::is_control),
         });
         if fits {
@@ -172,6 +181,7 @@ pub fn look(bytes: &[u8], sender: Option<Side>, strict: bool) -> Look {
 
 /// Whether it breaks no rule by itself, coming from that side or else from either.
 pub fn is_faultless(frame: &Bytes, version: Version, sender: Option<Side>) -> bool {
-    let mut senders = [Side::Client, Side::Server].into_iter().filter(|&side| sender.is_none_or(|it| it == side));
+    let mut senders =
+        [Side::Client, Side::Server].into_iter().filter(|&side| sender.is_none_or(|it| it == side));
     senders.any(|side| monitor::lone_packet(frame, version, side).is_empty())
 }

@@ -84,8 +84,9 @@ impl Layer {
             }
             Self::WebSocket(layer) => {
                 let (websocket, inner) = &mut **layer;
-                let unwrapped = websocket
-                    .take(from, piece, &mut |from, piece| inner.take(from, moment, piece, link, context, log));
+                let unwrapped = websocket.take(from, piece, &mut |from, piece| {
+                    inner.take(from, moment, piece, link, context, log)
+                });
                 link.names_mqtt = websocket.names_mqtt();
                 match unwrapped {
                     Ok(()) => inner,
@@ -162,7 +163,13 @@ impl Layer {
     }
 
     /// Returns whether the segment shows a further layer, whose start is missing.
-    fn recognise_midway(&mut self, from: End, segment: &[u8], link: &mut Link, context: &mut Context) -> bool {
+    fn recognise_midway(
+        &mut self,
+        from: End,
+        segment: &[u8],
+        link: &mut Link,
+        context: &mut Context,
+    ) -> bool {
         if link.websocket {
             return false;
         }
@@ -227,7 +234,8 @@ impl Layer {
                 self.give_up(Shortfall::EndsInside, bytes, link, context)
             }
             Self::Undecided(..) => {
-                context.never_opened += usize::from((link.tls || link.websocket) && link.is_probably_mqtt(context))
+                context.never_opened +=
+                    usize::from((link.tls || link.websocket) && link.is_probably_mqtt(context))
             }
             Self::Unread(_) | Self::Foreign => {}
         }

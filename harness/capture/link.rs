@@ -44,7 +44,17 @@ pub struct Link {
 impl Link {
     pub fn new(addresses: [SocketAddr; 2], began: Duration) -> Self {
         let (saw_call, tls, websocket, names_mqtt) = Default::default();
-        Self { addresses, began, client: None, saw_call, proxied: None, tls, websocket, names_mqtt, transcript: None }
+        Self {
+            addresses,
+            began,
+            client: None,
+            saw_call,
+            proxied: None,
+            tls,
+            websocket,
+            names_mqtt,
+            transcript: None,
+        }
     }
 
     pub fn side(&self, end: End) -> Option<Side> {
@@ -88,13 +98,15 @@ impl Link {
     pub fn transcript(&mut self, context: &mut Context) -> &mut Transcript {
         if self.transcript.is_none() {
             let higher = usize::from(self.addresses[1].port() > self.addresses[0].port());
-            let client = self.client.or(self.known_server(context).map(|server| 1 - server)).unwrap_or(higher);
+            let client =
+                self.client.or(self.known_server(context).map(|server| 1 - server)).unwrap_or(higher);
             let (from, to) = (self.addresses[client], self.addresses[1 - client]);
             let route = match self.proxied {
                 Some(origin) => format!("{origin} by way of {from} to {to}"),
                 None => format!("{from} to {to}"),
             };
-            let transport = [["tcp", "ws"], ["tls", "wss"]][usize::from(self.tls)][usize::from(self.websocket)];
+            let transport =
+                [["tcp", "ws"], ["tls", "wss"]][usize::from(self.tls)][usize::from(self.websocket)];
             self.client = Some(client);
             self.transcript = Some(context.index.open(route, transport, self.began).into());
         }

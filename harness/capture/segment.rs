@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use etherparse::{EtherType, LaxNetSlice, LaxSlicedPacket, TransportSlice};
+use etherparse::{EtherType, IpNumber, LaxNetSlice, LaxSlicedPacket, TransportSlice};
 use pcap_file::DataLink;
 
 use super::exported::{self, Record};
@@ -33,10 +33,14 @@ pub struct Segment<'a> {
     pub origin: Origin,
 }
 
-pub struct UnknownLink;
+pub enum Unusable {
+    UnknownLink,
+    /// The snap length has cut its TCP header.
+    Headless,
+}
 
 /// `None` for a frame that is not TCP, or is one fragment of an IP packet.
-pub fn parse(link: DataLink, frame: &[u8]) -> Result<Option<Segment<'_>>, UnknownLink> {
+pub fn parse(link: DataLink, frame: &[u8]) -> Result<Option<Segment<'_>>, Unusable> {
     let typed = |type_at: usize, header: usize| {
         let (head, rest) = frame.split_at_checked(header)?;
         let kind = EtherType(u16::from_be_bytes([head[type_at], head[type_at + 1]]));
@@ -54,17 +58,21 @@ pub fn parse(link: DataLink, frame: &[u8]) -> Result<Option<Segment<'_>>, Unknow
         DataLink::Unknown(12 | 14) => ip(0),
         DataLink::PPP | DataLink::PPP_HDLC => ppp_header(frame).and_then(ip),
         DataLink::IEEE802_11 => wifi(frame),
-        DataLink::IEEE802_11_RADIOTAP | DataLink::PPI => {
-            frame.first_chunk().and_then(|&[_, _, low, high]| wifi(frame.get(u16::from_le_bytes([low, high]).into()..)?))
-        }
+        DataLink::IEEE802_11_RADIOTAP | DataLink::PPI => frame
+            .first_chunk()
+            .and_then(|&[_, _, low, high]| wifi(frame.get(u16::from_le_bytes([low, high]).into()..)?)),
         DataLink::WIRESHARK_UPPER_PDU => match exported::parse(frame) {
             Some(Record::Segment(segment)) => return Ok(Some(segment)),
             Some(Record::IpPacket(packet)) => LaxSlicedPacket::from_ip(packet).ok(),
             None => None,
         },
-        _ => return Err(UnknownLink),
+        _ => return Err(Unusable::UnknownLink),
     };
-    Ok(packet.and_then(tcp))
+    let is_headless = |packet: &LaxSlicedPacket| {
+        let payload = packet.ip_payload().filter(|_| packet.transport.is_none());
+        payload.is_some_and(|it| it.ip_number == IpNumber::TCP && it.incomplete && !it.fragmented)
+    };
+    if packet.as_ref().is_some_and(is_headless) { Err(Unusable::Headless) } else { Ok(packet.and_then(tcp)) }
 }
 
 /// The address, the control byte and the protocol's first byte may each be left out.

@@ -79,7 +79,14 @@ impl Session {
     }
 
     /// Returns false once it has turned out not to be MQTT.
-    pub fn take(&mut self, from: End, moment: Moment, piece: Piece, link: &mut Link, context: &mut Context) -> bool {
+    pub fn take(
+        &mut self,
+        from: End,
+        moment: Moment,
+        piece: Piece,
+        link: &mut Link,
+        context: &mut Context,
+    ) -> bool {
         let (cutter, reader, sender) = (&mut self.cutters[from], &mut self.reader, link.side(from));
         if reader.sample.is_none() {
             let transcript = link.transcript(context);
@@ -141,7 +148,9 @@ impl Reader {
                 if self.is_in_doubt(&frame, side, transcript.version()) {
                     return transcript.omit(Shortfall::InDoubt, frame.len() as u64, context.viewer);
                 }
-                if self.connack_end.is_none() && (side, Kind::of_first_byte(frame[0])) == (Side::Server, Kind::Connack) {
+                if self.connack_end.is_none()
+                    && (side, Kind::of_first_byte(frame[0])) == (Side::Server, Kind::Connack)
+                {
                     self.connack_end = Some(moment.sent);
                 }
                 transcript.packet(at, side, &frame, context.viewer);
@@ -196,9 +205,9 @@ impl Sample {
         self.held += size_of::<(End, Duration, Seen)>()
             + match &seen {
                 Seen::Cut(Cut::Omitted(why, bytes)) => {
-self.shortfalls.add(*why, *bytes);
-return;
-}
+                    self.shortfalls.add(*why, *bytes);
+                    return;
+                }
                 Seen::Cut(Cut::Packet(bytes) | Cut::Endless(bytes)) => bytes.len(),
                 Seen::Closed(_, leftover) => leftover.len(),
                 Seen::TextFrame => 0,
@@ -238,13 +247,17 @@ return;
         // Every 5.0 PUBLISH reads as one of 3.1.1, but few payloads begin like a list of properties. The packets
         // are counted towards the certainty when they are read.
         let is_5 = lead_of_5 > 0 || lead_of_5 == 0 && has_message;
-        (if is_5 { Version::V5 } else { Version::V311 }, if lead_of_5.unsigned_abs() >= CERTAIN { CERTAIN } else { 0 })
+        (
+            if is_5 { Version::V5 } else { Version::V311 },
+            if lead_of_5.unsigned_abs() >= CERTAIN { CERTAIN } else { 0 },
+        )
     }
 }
 
 /// Whether the packet fares better in this version than in the other.
 fn compare(frame: &Bytes, sender: Option<Side>, version: Version) -> Ordering {
     let other = if version == Version::V5 { Version::V311 } else { Version::V5 };
-    let fares = |version| (wire::decode(frame, version).flaw.is_none(), hunt::is_faultless(frame, version, sender));
+    let fares =
+        |version| (wire::decode(frame, version).flaw.is_none(), hunt::is_faultless(frame, version, sender));
     fares(version).cmp(&fares(other))
 }

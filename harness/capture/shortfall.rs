@@ -38,7 +38,9 @@ impl fmt::Display for Shortfall {
                 return write!(f, "a packet is too large to hold: the limit is {} MiB", limit >> 20);
             }
             Self::AfterFault => "after a packet that makes no sense, what follows has no known meaning",
-            Self::InDoubt => "whether a packet is at fault hangs on the version or the side, which is not certain",
+            Self::InDoubt => {
+                "whether a packet is at fault hangs on the version or the side, which is not certain"
+            }
             Self::Legacy => "MQTT 3.1 is judged only by the rules that it shares with 3.1.1",
             Self::NoKey => "it is encrypted, and no secret for it was given with --keylog",
             Self::WrongKey => "it is encrypted, and the secret that was given for it does not fit",

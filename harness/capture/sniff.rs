@@ -12,7 +12,10 @@ pub enum Opening {
     TlsHello,
     Http,
     /// A load balancer's header, which names the client behind it.
-    Proxy { size: usize, client: Option<SocketAddr> },
+    Proxy {
+        size: usize,
+        client: Option<SocketAddr>,
+    },
     /// It may yet become one of these.
     TooShort,
     Other,
@@ -33,7 +36,9 @@ pub fn opening(bytes: &[u8]) -> Opening {
 
 fn proxy(bytes: &[u8]) -> Opening {
     match ProxyHeader::parse(bytes, ParseConfig { include_tlvs: false, ..ParseConfig::default() }) {
-        Ok((header, size)) => Opening::Proxy { size, client: header.proxied_address().map(|ends| ends.source) },
+        Ok((header, size)) => {
+            Opening::Proxy { size, client: header.proxied_address().map(|ends| ends.source) }
+        }
         Err(proxy_header::Error::BufferTooShort) if bytes.len() < 1 << 17 => Opening::TooShort,
         Err(_) => Opening::Other,
     }

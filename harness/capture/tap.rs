@@ -96,7 +96,9 @@ impl Tap {
 
     pub fn text_frame(&mut self, connection: usize, at: Duration, from: Side) {
         if let Some(Tapped { transcript, .. }) = self.open.get_mut(&connection) {
-            transcript.get_or_insert_with(|| self.index.open(self.route.clone(), self.transport, at)).text_frame(from);
+            transcript
+                .get_or_insert_with(|| self.index.open(self.route.clone(), self.transport, at))
+                .text_frame(from);
         }
     }
 

@@ -54,7 +54,13 @@ impl Stream {
 }
 
 impl Reassembly {
-    pub fn push(&mut self, from: End, at: Duration, segment: &Segment, out: &mut impl FnMut(End, Moment, Piece)) {
+    pub fn push(
+        &mut self,
+        from: End,
+        at: Duration,
+        segment: &Segment,
+        out: &mut impl FnMut(End, Moment, Piece),
+    ) {
         let start = self.streams[from].position(segment.seq.wrapping_add(segment.syn.into()));
         self.is_export = segment.origin != Origin::Wire;
         let own = &mut self.streams[from];
@@ -118,7 +124,8 @@ impl Reassembly {
             // One that answers what still waits must not go first.
             let is_answer = |from: End, heard| heads[1 - from].is_some_and(|(&start, _)| heard > start);
             let next = (0..2).filter_map(|from| heads[from].map(|(&start, head)| (from, start, head)));
-            let Some((from, start, head)) = next.min_by_key(|(from, _, head)| (is_answer(*from, head.heard), head.at))
+            let Some((from, start, head)) =
+                next.min_by_key(|(from, _, head)| (is_answer(*from, head.heard), head.at))
             else {
                 return;
             };
@@ -149,7 +156,11 @@ impl Reassembly {
         let bytes = (to - stream.done).max(0) as u64;
         stream.done = stream.done.max(to);
         if bytes > 0 && !stream.finished {
-            out(from, Moment { at, ..Moment::default() }, Piece::Gap(Gap { why: Shortfall::Gap, bytes, exact: true }));
+            out(
+                from,
+                Moment { at, ..Moment::default() },
+                Piece::Gap(Gap { why: Shortfall::Gap, bytes, exact: true }),
+            );
         }
     }
 
@@ -184,7 +195,13 @@ impl Reassembly {
         true
     }
 
-    fn hand_on(&mut self, from: End, start: i64, stretch: Stretch<&[u8]>, out: &mut impl FnMut(End, Moment, Piece)) {
+    fn hand_on(
+        &mut self,
+        from: End,
+        start: i64,
+        stretch: Stretch<&[u8]>,
+        out: &mut impl FnMut(End, Moment, Piece),
+    ) {
         let Stretch { at, bytes, heard, fin } = stretch;
         let heard = heard - self.streams[1 - from].first;
         let stream = &mut self.streams[from];

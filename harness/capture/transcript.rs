@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::shortfall::{Shortfall, Shortfalls};
 use crate::model::{
-    CaseResult, Closing, Connection, Event, Evidence, Extent, Finding, Frame, Happening, Judge, Normalise, Symptom,
-    Verdict,
+    CaseResult, Closing, Connection, Event, Evidence, Extent, Finding, Frame, Happening, Judge, Normalise,
+    Symptom, Verdict,
 };
 use crate::spec::monitor::{Monitor, Violation};
 use crate::spec::{Level, Role, Rule};
@@ -22,9 +22,16 @@ const SHOWN: usize = 1024;
 
 /// What a live view is told.
 pub enum Observation<'a> {
-    Packet { from: Side, frame: &'a Bytes, version: Version },
+    Packet {
+        from: Side,
+        frame: &'a Bytes,
+        version: Version,
+    },
     Violation(&'a Violation),
-    Closed { by: Side, how: Closing },
+    Closed {
+        by: Side,
+        how: Closing,
+    },
     /// Part of the connection is not judged, for a reason that is new to it.
     Omitted(Shortfall),
 }
@@ -162,7 +169,8 @@ impl Transcript {
     /// Notes bytes that are not judged. That is nobody's fault.
     pub fn omit(&mut self, why: Shortfall, bytes: u64, viewer: Viewer) {
         let is_new = self.shortfalls.add(why, bytes);
-        let follows_packet = matches!(self.timeline.last(), Some(Event { what: Happening::Packet { .. }, .. }));
+        let follows_packet =
+            matches!(self.timeline.last(), Some(Event { what: Happening::Packet { .. }, .. }));
         if is_new || follows_packet && self.room >= EVENT_COST {
             self.room = self.room.saturating_sub(EVENT_COST);
             self.log(Happening::Action { text: format!("not judged: {why}") });

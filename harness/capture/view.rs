@@ -36,7 +36,9 @@ impl LiveView {
             }
             Observation::Closed { by, how: Closing::Fin } => (by, "closes".into()),
             Observation::Closed { by, how: Closing::Reset } => (by, "resets".into()),
-            Observation::Omitted(why) => return format!("{seconds:10.3} #{connection:<3} not judged: {why}\n"),
+            Observation::Omitted(why) => {
+                return format!("{seconds:10.3} #{connection:<3} not judged: {why}\n");
+            }
             Observation::Violation(violation) => return violation_lines(violation, 23),
         };
         let sender = if side == Side::Client { "client" } else { "broker" };
@@ -48,9 +50,9 @@ impl LiveView {
 fn described(packet: &Packet) -> String {
     let mut line = packet.to_string();
     match &packet.body {
-        Body::Subscribe(list) => {
-            line.extend(list.iter().skip(1).map(|one| format!(" filter={} qos={}", quoted(&one.filter), one.qos())))
-        }
+        Body::Subscribe(list) => line.extend(
+            list.iter().skip(1).map(|one| format!(" filter={} qos={}", quoted(&one.filter), one.qos())),
+        ),
         Body::Connect(connect) if let Some(will) = &connect.will => {
             let retain = if connect.has(Connect::WILL_RETAIN) { " will.retain" } else { "" };
             let (topic, qos, payload) = (quoted(&will.topic), connect.will_qos(), quoted(&will.payload));

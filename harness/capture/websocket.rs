@@ -108,7 +108,8 @@ impl Frame {
 /// If this segment begins with a frame that begins with an MQTT packet: whether a client sent it.
 pub fn carries_mqtt(segment: &[u8]) -> Option<bool> {
     let (frame, header) = Frame::parse(segment).ok()?.filter(|(frame, _)| frame.opcode == BINARY)?;
-    let start = frame.unmask(&segment[header..][..frame.left.min(4096).min((segment.len() - header) as u64) as usize]);
+    let start = frame
+        .unmask(&segment[header..][..frame.left.min(4096).min((segment.len() - header) as u64) as usize]);
     let fits = match hunt::look(&start, None, false) {
         Look::Named => true,
         Look::Plain => is_whole_frames(segment),
@@ -145,7 +146,8 @@ impl WebSocket {
 
     /// For one whose start is missing.
     pub fn joined(client: End) -> Self {
-        let lost = || Direction { state: State::Lost(Shortfall::Midway), has_gap: true, ..Direction::default() };
+        let lost =
+            || Direction { state: State::Lost(Shortfall::Midway), has_gap: true, ..Direction::default() };
         Self { client, names_mqtt: true, directions: [lost(), lost()] }
     }
 
@@ -292,7 +294,9 @@ impl Direction {
     fn gap(&mut self, gap: Gap, out: &mut dyn FnMut(Piece)) {
         self.has_gap = true;
         match &mut self.state {
-            State::InFrame(frame) if gap.exact && gap.bytes <= frame.left && frame.is_data() && !self.deflated => {
+            State::InFrame(frame)
+                if gap.exact && gap.bytes <= frame.left && frame.is_data() && !self.deflated =>
+            {
                 frame.advance(gap.bytes);
                 if frame.left == 0 {
                     self.state = State::BetweenFrames;

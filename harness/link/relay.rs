@@ -130,7 +130,12 @@ impl Relay {
         Self {
             address: (Ipv4Addr::UNSPECIFIED, 0).into(),
             diallers: [Arc::new(plain), Arc::new(websocket)],
-            _task: Self::spawn([plain_callers, websocket_callers].map(Entrance::Memory), Acceptor::default(), upstream, filter),
+            _task: Self::spawn(
+                [plain_callers, websocket_callers].map(Entrance::Memory),
+                Acceptor::default(),
+                upstream,
+                filter,
+            ),
         }
     }
 

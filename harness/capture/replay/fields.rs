@@ -20,7 +20,9 @@ pub fn usual(packet: &Packet) -> Fields {
     };
     let field = |&name: &&str| match (name, packet.get(name)) {
         (_, Value::Null) => None,
-        ("id" | "clean" | "keepalive" | "client_id" | "topic" | "codes", value) => Some((name.to_owned(), value)),
+        ("id" | "clean" | "keepalive" | "client_id" | "topic" | "codes", value) => {
+            Some((name.to_owned(), value))
+        }
         (_, value) => Some((name.to_owned(), pruned(name, value)?)),
     };
     names.iter().filter_map(field).collect()
@@ -34,9 +36,13 @@ fn pruned(name: &str, value: Value) -> Option<Value> {
         Value::Bool(false) | Value::Int(0) => None,
         Value::Map(map) => {
             let kept = map.into_iter().filter(|(name, _)| name != "options");
-            Some(Value::Map(kept.filter_map(|(name, value)| pruned(&name, value).map(|it| (name, it))).collect()))
+            Some(Value::Map(
+                kept.filter_map(|(name, value)| pruned(&name, value).map(|it| (name, it))).collect(),
+            ))
         }
-        Value::List(items) => Some(Value::List(items.into_iter().filter_map(|item| pruned("", item)).collect())),
+        Value::List(items) => {
+            Some(Value::List(items.into_iter().filter_map(|item| pruned("", item)).collect()))
+        }
         _ => Some(value),
     }
 }
@@ -44,7 +50,9 @@ fn pruned(name: &str, value: Value) -> Option<Value> {
 /// Fields that give just these bytes, if there are any.
 pub fn exact(frame: &Bytes, packet: &Packet, version: Version) -> Option<Fields> {
     let rebuilds = |fields: &Fields| {
-        Draft { kind: packet.kind, fields: fields.clone() }.build(version).is_ok_and(|built| built.encode() == frame)
+        Draft { kind: packet.kind, fields: fields.clone() }
+            .build(version)
+            .is_ok_and(|built| built.encode() == frame)
     };
     let mut fields = usual(packet);
     let raw = ["protocol", "level", "connect_flags", "ack_flags", "flags", "trailing"];
@@ -72,7 +80,10 @@ pub fn drop_login(packet: &mut Packet) {
 pub fn blank_user(frame: &Bytes, version: Version) -> Bytes {
     let mut bytes = frame.to_vec();
     let fields = wire::explain(frame, version).fields;
-    fields.into_iter().filter(|field| field.name == "user.value").for_each(|field| bytes[field.range].fill(b'*'));
+    fields
+        .into_iter()
+        .filter(|field| field.name == "user.value")
+        .for_each(|field| bytes[field.range].fill(b'*'));
     bytes.into()
 }
 
@@ -82,7 +93,9 @@ pub fn written(kind: Kind, fields: Fields, id: Option<&Template>) -> Template {
 }
 
 pub fn arguments(fields: Fields, id: Option<&Template>) -> Template {
-    let value = |name: &str, value: &Value| id.filter(|_| name == "id").cloned().unwrap_or_else(|| value.clone().into());
+    let value = |name: &str, value: &Value| {
+        id.filter(|_| name == "id").cloned().unwrap_or_else(|| value.clone().into())
+    };
     Template::map(fields.iter().map(|(name, it)| (name.as_str(), value(name, it))))
 }
 

@@ -25,7 +25,8 @@ const OTHER: &str = "other";
 /// `cases` are the connection's two. Also returns whether it has reached the connection's end.
 pub fn scenario(cases: &[CaseResult; 2], subject: Role) -> (Scenario, bool) {
     let (case, played) = (&cases[0], subject.side().other());
-    let evidence = cases.iter().flat_map(|case| &case.findings).filter_map(|finding| finding.evidence.as_ref());
+    let evidence =
+        cases.iter().flat_map(|case| &case.findings).filter_map(|finding| finding.evidence.as_ref());
     let faulty: HashSet<usize> = evidence.map(|evidence| evidence.event).collect();
     let mut replay = Replay::new(played, case.mqtt);
     let actor = replay.actor;
@@ -35,7 +36,8 @@ pub fn scenario(cases: &[CaseResult; 2], subject: Role) -> (Scenario, bool) {
             _ if replay.is_over => break,
             Happening::Packet { from, frame, .. } => {
                 (packets, bytes) = (packets + 1, bytes + frame.length);
-                is_whole = packets <= MOST_PACKETS && bytes <= MOST_BYTES && frame.bytes.len() == frame.length;
+                is_whole =
+                    packets <= MOST_PACKETS && bytes <= MOST_BYTES && frame.bytes.len() == frame.length;
                 if !is_whole {
                     break;
                 }
@@ -90,8 +92,20 @@ impl Replay {
         let (needs_other, has_connect, is_accepted, is_over) = Default::default();
         let actor = if played == Side::Client { "client" } else { "broker" };
         Self {
-            version, played, actor, steps, retained, needs_other, has_connect, is_accepted, is_over, owed, their_ids,
-            own_ids, filters, echoes,
+            version,
+            played,
+            actor,
+            steps,
+            retained,
+            needs_other,
+            has_connect,
+            is_accepted,
+            is_over,
+            owed,
+            their_ids,
+            own_ids,
+            filters,
+            echoes,
         }
     }
 
@@ -110,14 +124,19 @@ impl Replay {
 
     fn packet(&mut self, from: Side, frame: &Bytes, is_faulty: bool) {
         let packet = wire::decode(frame, self.version).packet;
-        let is_opening = from == Side::Client && (packet.kind == Kind::Connect || is_faulty && self.steps.is_empty());
+        let is_opening =
+            from == Side::Client && (packet.kind == Kind::Connect || is_faulty && self.steps.is_empty());
         if packet.kind == Kind::Auth {
             return;
         }
         if !is_opening {
             self.make_up_opening(from == Side::Client || packet.kind == Kind::Connack);
         }
-        if from == self.played { self.send(frame, packet, is_faulty) } else { self.await_theirs(frame, packet, is_faulty) }
+        if from == self.played {
+            self.send(frame, packet, is_faulty)
+        } else {
+            self.await_theirs(frame, packet, is_faulty)
+        }
     }
 
     /// For a capture that lacks the CONNECT or the CONNACK.
@@ -134,7 +153,8 @@ impl Replay {
 
     fn send(&mut self, frame: &Bytes, mut packet: Packet, is_faulty: bool) {
         let kind = packet.kind;
-        let is_answer = matches!(kind, Kind::Puback | Kind::Pubrec | Kind::Pubcomp | Kind::Suback | Kind::Unsuback);
+        let is_answer =
+            matches!(kind, Kind::Puback | Kind::Pubrec | Kind::Pubcomp | Kind::Suback | Kind::Unsuback);
         let id = packet.id.filter(|_| is_answer).and_then(|id| self.their_ids.get(&id)).cloned();
         let is_idle = match (kind, packet.id) {
             // The harness answers pings by itself.
@@ -146,7 +166,8 @@ impl Replay {
         if is_idle && !is_faulty {
             return;
         }
-        let is_illegal = monitor::lone_packet(frame, self.version, self.played).iter().any(|it| it.level == Level::Must);
+        let is_illegal =
+            monitor::lone_packet(frame, self.version, self.played).iter().any(|it| it.level == Level::Must);
         let frame = match kind {
             Kind::Connect if is_illegal => fields::blank_user(frame, self.version),
             Kind::Connect | Kind::Connack if !is_illegal => {
@@ -164,7 +185,8 @@ impl Replay {
         } else if kind == Kind::Disconnect && !is_faulty {
             self.wind_up();
         }
-        let written = fields::exact(&frame, &packet, self.version).map(|it| fields::written(kind, it, id.as_ref()));
+        let written =
+            fields::exact(&frame, &packet, self.version).map(|it| fields::written(kind, it, id.as_ref()));
         self.act("send", written.unwrap_or_else(|| fields::in_hex(&frame)));
         if is_illegal || !self.has_connect && kind != Kind::Connect {
             return self.expect_close();
@@ -174,7 +196,8 @@ impl Replay {
 
     /// Notes what a packet of the played side calls for.
     fn follow(&mut self, packet: &Packet, their_id: Option<Template>) {
-        let is_refusal = packet.code.is_some_and(|code| code >= 0x80 || packet.kind == Kind::Connack && code > 0);
+        let is_refusal =
+            packet.code.is_some_and(|code| code >= 0x80 || packet.kind == Kind::Connack && code > 0);
         let answer = match (packet.kind, packet.qos()) {
             (Kind::Connect, _) => Some(Kind::Connack).filter(|_| !self.has_connect),
             (Kind::Publish, 1) => Some(Kind::Puback),
@@ -186,7 +209,9 @@ impl Replay {
             (Kind::Pingreq, _) => Some(Kind::Pingresp),
             _ => None,
         };
-        if let Some(answer) = answer.filter(|&kind| !self.owed.iter().any(|it| (it.0, it.1) == (kind, packet.id))) {
+        if let Some(answer) =
+            answer.filter(|&kind| !self.owed.iter().any(|it| (it.0, it.1) == (kind, packet.id)))
+        {
             self.owed.push((answer, packet.id, their_id.or(packet.id.map(|id| Value::from(id).into()))));
         }
         match &packet.body {
@@ -208,7 +233,8 @@ impl Replay {
 
     fn is_subscribed(&self, topic: &[u8]) -> bool {
         self.filters.iter().any(|filter| {
-            let shared = filter.strip_prefix(b"$share/").and_then(|rest| rest.splitn(2, |&byte| byte == b'/').nth(1));
+            let shared =
+                filter.strip_prefix(b"$share/").and_then(|rest| rest.splitn(2, |&byte| byte == b'/').nth(1));
             wire::topic::matches(shared.unwrap_or(filter), topic)
         })
     }
@@ -217,7 +243,11 @@ impl Replay {
         if self.has_connect {
             self.await_owed();
             self.act("send", fields::in_hex(bytes));
-            if wire::header(bytes).is_err() { self.expect_close() } else { self.act("close", Value::Null) }
+            if wire::header(bytes).is_err() {
+                self.expect_close()
+            } else {
+                self.act("close", Value::Null)
+            }
             self.is_over = true;
         }
     }
@@ -225,7 +255,11 @@ impl Replay {
     /// 5.0 has other ways to turn a packet down, so there it only warns.
     fn expect_close(&mut self) {
         let step = Step::act(self.actor, "expect", "close").with("checks", PROMISE);
-        self.steps.push(if self.version == Version::V5 { step.with("should", Value::Bool(true)) } else { step });
+        self.steps.push(if self.version == Version::V5 {
+            step.with("should", Value::Bool(true))
+        } else {
+            step
+        });
         self.is_over = true;
     }
 
@@ -253,7 +287,8 @@ impl Replay {
             (_, Kind::Publish, None) => return,
             (_, _, Some((topic, _))) if is_resend || topic.is_empty() && !has_bad_argument => return,
             (Side::Client, _, Some((topic, payload))) => {
-                let is_publishable = str::from_utf8(topic).is_ok_and(|it| !it.starts_with('$') && !it.contains(['+', '#', '\0']));
+                let is_publishable = str::from_utf8(topic)
+                    .is_ok_and(|it| !it.starts_with('$') && !it.contains(['+', '#', '\0']));
                 if !self.is_subscribed(topic) || !is_publishable || packet.qos() == 3 {
                     return;
                 }
@@ -270,7 +305,8 @@ impl Replay {
                     self.await_owed();
                     self.is_over = true;
                 }
-                let arguments = if wanted.is_empty() { Value::Null.into() } else { fields::arguments(wanted, None) };
+                let arguments =
+                    if wanted.is_empty() { Value::Null.into() } else { fields::arguments(wanted, None) };
                 let command = Step::act("device", packet.kind.name(), arguments);
                 if has_bad_argument {
                     self.await_owed();

@@ -24,8 +24,12 @@ fn numbers(numbers: &[u32]) -> Vec<u8> {
 }
 
 pub fn modified(pcap: &[u8]) -> Vec<u8> {
-    let record = |frame: Vec<u8>| [numbers(&[0, 0, frame.len() as u32, frame.len() as u32, 1, 0]), frame].concat();
-    numbers(&[0xa1b2_cd34, 0x4_0002, 0, 0, 65535, 101]).into_iter().chain(frames(pcap).flat_map(record)).collect()
+    let record =
+        |frame: Vec<u8>| [numbers(&[0, 0, frame.len() as u32, frame.len() as u32, 1, 0]), frame].concat();
+    numbers(&[0xa1b2_cd34, 0x4_0002, 0, 0, 65535, 101])
+        .into_iter()
+        .chain(frames(pcap).flat_map(record))
+        .collect()
 }
 
 fn block(kind: u32, head: &[u32], body: &[u8]) -> Vec<u8> {
@@ -39,7 +43,8 @@ fn secrets(keylog: &str) -> Vec<u8> {
 }
 
 fn pcapng(link: u32, keylog: &str, frames: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
-    let head = [block(0x0a0d_0d0a, &[0x1a2b_3c4d, 1, !0, !0], b""), block(1, &[link, 0], b""), secrets(keylog)];
+    let head =
+        [block(0x0a0d_0d0a, &[0x1a2b_3c4d, 1, !0, !0], b""), block(1, &[link, 0], b""), secrets(keylog)];
     let packets = frames.map(|frame| block(6, &[0, 0, 0, frame.len() as u32, frame.len() as u32], &frame));
     head.into_iter().chain(packets).flatten().collect()
 }
@@ -52,7 +57,13 @@ pub fn with_secrets((writes, keylog): (Writes, String)) -> Vec<u8> {
 pub fn exported(writes: &Writes) -> Vec<u8> {
     let record = |(from, pdu): &(usize, Vec<u8>)| {
         let ports = [50_000_u32, 8883].map(u32::to_be_bytes);
-        let tags = [(12, *b"mqtt"), (20, [127, 0, 0, 1]), (21, [127, 0, 0, 1]), (25, ports[*from]), (26, ports[1 - from])];
+        let tags = [
+            (12, *b"mqtt"),
+            (20, [127, 0, 0, 1]),
+            (21, [127, 0, 0, 1]),
+            (25, ports[*from]),
+            (26, ports[1 - from]),
+        ];
         let tags = tags.into_iter().flat_map(|(tag, value)| [[0, tag, 0, 4], value]);
         tags.flatten().chain([0; 4]).chain(pdu.iter().copied()).collect()
     };
@@ -63,7 +74,9 @@ pub fn exported(writes: &Writes) -> Vec<u8> {
 fn gzip_and_modified_pcap_are_read() {
     let file = raw(&conversation(1883, 100));
     let (start, rest) = file.split_at(100);
-    for file in [gzipped(&file), [gzipped(start), gzipped(rest)].concat(), modified(&file), gzipped(&modified(&file))] {
+    for file in
+        [gzipped(&file), [gzipped(start), gzipped(rest)].concat(), modified(&file), gzipped(&modified(&file))]
+    {
         CheckedCapture::of(&file).assert_whole();
         assert!(CheckedCapture::of(&file[..file.len() - 12]).omissions().contains("cut off"));
     }

@@ -96,9 +96,18 @@ fn one_direction_alone_is_judged(#[case] port: u16, #[case] packets: &str) {
 fn what_a_snap_length_leaves_whole_is_judged() {
     let writes = by_turns(&[CONNECT, CONNACK, &picture(5000, 1), b"\xd0\0", WILDCARD]);
     let checked = CheckedCapture::of(&pcap(&segments(1883, 1400, &writes), DataLink::RAW, &[], false, 96));
-    assert_eq!((&*checked.packets, checked.faults()), ("CONNECT CONNACK PINGRESP PUBLISH", vec![WILDCARD_FAULT.into()]));
+    assert_eq!(
+        (&*checked.packets, checked.faults()),
+        ("CONNECT CONNACK PINGRESP PUBLISH", vec![WILDCARD_FAULT.into()])
+    );
     assert!(checked.reason().contains("snap length"));
     assert_eq!(checked.extent.omissions[0].bytes, 5008);
+}
+
+#[test]
+fn a_snap_length_that_cuts_the_headers_is_named() {
+    let checked = CheckedCapture::of(&pcap(&conversation(1883, 100), DataLink::RAW, &[], false, 30));
+    assert_eq!(checked.omissions(), "the snap length cuts the TCP header of 11 frames");
 }
 
 #[test]

@@ -55,7 +55,8 @@ fn websocket_is_read_however_it_is_cut(
 
 #[test]
 fn a_text_frame_is_its_senders_fault() {
-    let writes = upgraded(by_turns(&TURNS), |from, bytes| frame(0x82 - u8::from(from == CLIENT), from, bytes));
+    let writes =
+        upgraded(by_turns(&TURNS), |from, bytes| frame(0x82 - u8::from(from == CLIENT), from, bytes));
     let checked = CheckedCapture::of(&raw(&segments(80, 1400, &writes)));
     assert_eq!(checked.verdicts(), [Verdict::Pass, Verdict::Fail]);
     assert_eq!(checked.faults(), ["WebSocket text frame"]);
@@ -87,7 +88,10 @@ pub const PROXY_V1: &[u8] = b"PROXY TCP4 192.0.2.7 192.0.2.1 4242 1883\r\n";
 pub const PROXY_V2: &[u8] = b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c\xc0\0\x02\x07\xc0\0\x02\x01\x10\x92\x07\x5b";
 
 #[rstest]
-fn a_proxy_header_names_the_client(#[values(PROXY_V1, PROXY_V2)] header: &[u8], #[values(1, 1400)] size: usize) {
+fn a_proxy_header_names_the_client(
+    #[values(PROXY_V1, PROXY_V2)] header: &[u8],
+    #[values(1, 1400)] size: usize,
+) {
     for mut writes in [by_turns(&TURNS), in_websocket(by_turns(&TURNS))] {
         writes[0].1.splice(..0, header.iter().copied());
         let checked = CheckedCapture::of(&raw(&segments(1883, size, &writes)));

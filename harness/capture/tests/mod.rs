@@ -149,7 +149,8 @@ impl CheckedCapture {
         };
         let mut settings = Settings { ports: vec![1883], ..Settings::default() };
         settings.secrets.add(keylog);
-        let Summary { extent, notes } = check(open(file).unwrap(), settings, viewer, &mut |case| cases.push(case));
+        let Summary { extent, notes } =
+            check(open(file).unwrap(), settings, viewer, &mut |case| cases.push(case));
         Self { packets: packets.join(" "), cases, notes: notes.join("\n"), extent }
     }
 
@@ -243,11 +244,8 @@ fn other_protocols_make_no_case() {
 
 #[test]
 fn a_fault_is_charged_to_its_sender_with_its_bytes() {
-    let pieces = Wire::open([50_000, 1883])
-        .send(CLIENT, CONNECT)
-        .send(SERVER, CONNACK)
-        .send(CLIENT, WILDCARD)
-        .close();
+    let pieces =
+        Wire::open([50_000, 1883]).send(CLIENT, CONNECT).send(SERVER, CONNACK).send(CLIENT, WILDCARD).close();
     let checked = CheckedCapture::of(&raw(&pieces));
     assert_eq!(checked.verdicts(), [Verdict::Pass, Verdict::Fail]);
     let client = &checked.cases[1];

@@ -53,7 +53,17 @@ fn damage_never_panics_and_every_scenario_loads() {
 #[rstest]
 fn any_part_of_a_faultless_capture_blames_nobody(#[values(1883, 61_000)] port: u16) {
     let pictures = [picture(900, 1), picture(700, 2)];
-    let plain = by_turns(&[CONNECT, CONNACK, &pictures[0], &pictures[1], PUBLISH, PUBACK, PUBLISH, PUBACK, DISCONNECT]);
+    let plain = by_turns(&[
+        CONNECT,
+        CONNACK,
+        &pictures[0],
+        &pictures[1],
+        PUBLISH,
+        PUBACK,
+        PUBLISH,
+        PUBACK,
+        DISCONNECT,
+    ]);
     let kinds = [
         (in_websocket(plain.clone()), String::new()),
         (in_deflated_websocket(plain.clone()), String::new()),

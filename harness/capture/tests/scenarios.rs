@@ -30,16 +30,25 @@ fn an_answer_takes_the_id_that_the_device_chooses() {
 }
 
 #[rstest]
-#[case::by_its_fields(b"\x80\x06\0\x01\0\x01a\0", "{ subscribe: { id: 1, filters: [{ filter: a }], flags: 0 } }")]
+#[case::by_its_fields(
+    b"\x80\x06\0\x01\0\x01a\0",
+    "{ subscribe: { id: 1, filters: [{ filter: a }], flags: 0 } }"
+)]
 #[case::in_hex(b"\x30\x03\0\x09a", "{ hex: 30 03 00 09 61 }")]
 fn a_bad_packet_is_sent_as_it_was_and_must_be_closed_on(#[case] bad: &[u8], #[case] written: &str) {
     let steps = steps(&[CONNECT, CONNACK, bad, b"", PUBLISH], 0, Role::Broker);
-    assert!(steps.ends_with(&format!("client: {{ send: {written} }}\nclient: {{ expect: close }}\n")), "{steps}");
+    assert!(
+        steps.ends_with(&format!("client: {{ send: {written} }}\nclient: {{ expect: close }}\n")),
+        "{steps}"
+    );
 }
 
 #[test]
 fn bytes_that_are_all_letters_are_not_taken_for_a_name() {
-    assert!(steps(&[CONNECT, CONNACK, b"AAAA"], 0, Role::Broker).contains("send: [{ hex: 41 41 }, { hex: 41 41 }]"));
+    assert!(
+        steps(&[CONNECT, CONNACK, b"AAAA"], 0, Role::Broker)
+            .contains("send: [{ hex: 41 41 }, { hex: 41 41 }]")
+    );
 }
 
 #[test]

@@ -8,7 +8,8 @@ use std::sync::{Arc, Mutex};
 use tokio_rustls::rustls::crypto::CryptoProvider;
 use tokio_rustls::rustls::crypto::ring::{ALL_CIPHER_SUITES, Ticketer, default_provider};
 use tokio_rustls::rustls::{
-    self, CipherSuite, ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig, ServerConnection,
+    self, CipherSuite, ClientConfig, ClientConnection, Connection, RootCertStore, ServerConfig,
+    ServerConnection,
 };
 
 use super::layers::in_websocket;
@@ -22,7 +23,8 @@ struct Log(Mutex<String>);
 
 impl rustls::KeyLog for Log {
     fn log(&self, label: &str, client_random: &[u8], secret: &[u8]) {
-        *self.0.lock().unwrap() += &format!("{label} {} {}\n", hex::encode(client_random), hex::encode(secret));
+        *self.0.lock().unwrap() +=
+            &format!("{label} {} {}\n", hex::encode(client_random), hex::encode(secret));
     }
 }
 
@@ -40,10 +42,12 @@ impl Peers {
         let versions = [provider.cipher_suites[0].version()];
         // Unlike ECDSA's, its signatures have one length, so the segments are the same in every run.
         let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519).unwrap();
-        let certificate = rcgen::CertificateParams::new(["a.test".into()]).unwrap().self_signed(&key).unwrap();
+        let certificate =
+            rcgen::CertificateParams::new(["a.test".into()]).unwrap().self_signed(&key).unwrap();
         let mut roots = RootCertStore::empty();
         roots.add(certificate.der().clone()).unwrap();
-        let client = ClientConfig::builder_with_provider(provider.clone()).with_protocol_versions(&versions).unwrap();
+        let client =
+            ClientConfig::builder_with_provider(provider.clone()).with_protocol_versions(&versions).unwrap();
         let mut client = client.with_root_certificates(roots).with_no_client_auth();
         let server = ServerConfig::builder_with_provider(provider).with_protocol_versions(&versions).unwrap();
         let key = rustls::pki_types::PrivateKeyDer::Pkcs8(key.serialize_der().into());
@@ -55,9 +59,11 @@ impl Peers {
 
     /// What goes over TCP, and the secrets that were logged.
     pub fn encrypt(&self, plain: &Writes) -> (Writes, String) {
-        let mut client = ClientConnection::new(self.client.clone().into(), "a.test".try_into().unwrap()).unwrap();
+        let mut client =
+            ClientConnection::new(self.client.clone().into(), "a.test".try_into().unwrap()).unwrap();
         let is_early = client.early_data().map(|mut early| early.write_all(&plain[0].1).unwrap()).is_some();
-        let mut ends: [Connection; 2] = [client.into(), ServerConnection::new(self.server.clone().into()).unwrap().into()];
+        let mut ends: [Connection; 2] =
+            [client.into(), ServerConnection::new(self.server.clone().into()).unwrap().into()];
         let mut writes = Writes::new();
         exchange(&mut ends, &mut writes);
         let was_taken = is_early && matches!(&ends[0], Connection::Client(it) if it.is_early_data_accepted());
@@ -120,7 +126,8 @@ fn keys_may_be_updated_before_every_packet() {
 #[test]
 fn the_secrets_of_the_handshake_are_not_needed() {
     let (writes, log) = Peers::new(TLS13).encrypt(&by_turns(&TURNS));
-    let log = log.lines().filter(|line| !line.contains("HANDSHAKE")).map(|line| format!("I (42) tls: {line}\r\n"));
+    let log =
+        log.lines().filter(|line| !line.contains("HANDSHAKE")).map(|line| format!("I (42) tls: {line}\r\n"));
     checked(&(writes, log.collect())).assert_whole();
 }
 
@@ -145,7 +152,10 @@ fn a_resumed_session_needs_no_secret_of_its_own(#[values(false, true)] by_ticket
     }
     let (first, log) = peers.encrypt(&by_turns(&TURNS));
     let (second, _) = peers.encrypt(&by_turns(&TURNS));
-    let checked = CheckedCapture::with_secrets(&raw(&[segments(443, 1400, &first), segments(444, 1400, &second)].concat()), &log);
+    let checked = CheckedCapture::with_secrets(
+        &raw(&[segments(443, 1400, &first), segments(444, 1400, &second)].concat()),
+        &log,
+    );
     assert_eq!((checked.extent.whole_connections, checked.extent.packets), (2, 14));
 }
 
@@ -154,7 +164,11 @@ fn a_missing_or_wrong_secret_is_named(#[values(TLS12, TLS13)] suite: CipherSuite
     let (writes, log) = Peers::new(suite).encrypt(&by_turns(&TURNS));
     let wrong: String = log.lines().map(|line| format!("{}00000000\n", &line[..line.len() - 8])).collect();
     let pieces = segments(8883, 1400, &writes);
-    for (pieces, log, why) in [(&pieces[..], "", "--keylog"), (&pieces, &wrong, "does not fit"), (&pieces[4..], &log, "lacks its TLS handshake")] {
+    for (pieces, log, why) in [
+        (&pieces[..], "", "--keylog"),
+        (&pieces, &wrong, "does not fit"),
+        (&pieces[4..], &log, "lacks its TLS handshake"),
+    ] {
         let checked = CheckedCapture::with_secrets(&raw(pieces), log);
         assert_eq!(checked.verdicts(), [Verdict::Skipped; 2], "{why}");
         assert!(checked.reason().contains(why), "{why}: {}", checked.reason());
@@ -168,7 +182,8 @@ fn a_missing_or_wrong_secret_is_named(#[values(TLS12, TLS13)] suite: CipherSuite
 #[case(Peers { updates_keys: true, ..Peers::new(TLS13) })]
 fn tls_goes_on_after_a_lost_or_damaged_segment(#[case] peers: Peers) {
     let big = picture(1500, 1);
-    let (writes, log) = peers.encrypt(&by_turns(&[CONNECT, CONNACK, &big, PUBLISH, PUBACK, PUBLISH, WILDCARD]));
+    let (writes, log) =
+        peers.encrypt(&by_turns(&[CONNECT, CONNACK, &big, PUBLISH, PUBACK, PUBLISH, WILDCARD]));
     let pieces = segments(8883, 300, &writes);
     // After both hellos, and before the fault.
     for index in 4..pieces.len() - 4 {
@@ -179,7 +194,10 @@ fn tls_goes_on_after_a_lost_or_damaged_segment(#[case] peers: Peers) {
             // Where the first record under a key is damaged, the secret seems not to fit.
             let is_given_up = is_damaged && checked.omissions().contains("does not fit");
             let faults = checked.faults();
-            assert!(faults == ["wildcard in a topic name"] || is_given_up && faults.is_empty(), "{index}: {faults:?}");
+            assert!(
+                faults == ["wildcard in a topic name"] || is_given_up && faults.is_empty(),
+                "{index}: {faults:?}"
+            );
         }
     }
 }

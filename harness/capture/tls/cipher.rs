@@ -36,10 +36,21 @@ type Unseal = Box<dyn Fn([u8; 12], &[u8], &mut Vec<u8>) -> Option<()>>;
 type Unchain = Box<dyn Fn(&[u8], &mut [u8]) -> Option<()>>;
 
 pub enum RecordKey {
-    Tls13 { unseal: Unseal, iv: Vec<u8> },
+    Tls13 {
+        unseal: Unseal,
+        iv: Vec<u8>,
+    },
     /// If `iv` is shorter than a nonce, each record begins with the rest.
-    Aead { unseal: Unseal, iv: Vec<u8>, tag_size: usize },
-    Cbc { unchain: Unchain, mac: Box<hmac::Key>, encrypts_then_macs: bool },
+    Aead {
+        unseal: Unseal,
+        iv: Vec<u8>,
+        tag_size: usize,
+    },
+    Cbc {
+        unchain: Unchain,
+        mac: Box<hmac::Key>,
+        encrypts_then_macs: bool,
+    },
 }
 
 impl Suite {
@@ -48,8 +59,12 @@ impl Suite {
         let mode = match (suite.enc, suite.enc_mode, suite.mac) {
             (TlsCipherEnc::Chacha20_Poly1305, ..) => Mode::ChaCha,
             (TlsCipherEnc::Aes, TlsCipherEncMode::Gcm, _) => Mode::Gcm,
-            (TlsCipherEnc::Aes, TlsCipherEncMode::Ccm, _) => Mode::Ccm { short_tag: suite.name.contains("CCM_8") },
-            (TlsCipherEnc::Aes, _, TlsCipherMac::HmacSha1) => Mode::Cbc { mac: hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY },
+            (TlsCipherEnc::Aes, TlsCipherEncMode::Ccm, _) => {
+                Mode::Ccm { short_tag: suite.name.contains("CCM_8") }
+            }
+            (TlsCipherEnc::Aes, _, TlsCipherMac::HmacSha1) => {
+                Mode::Cbc { mac: hmac::HMAC_SHA1_FOR_LEGACY_USE_ONLY }
+            }
             (TlsCipherEnc::Aes, _, TlsCipherMac::HmacSha256) => Mode::Cbc { mac: hmac::HMAC_SHA256 },
             (TlsCipherEnc::Aes, _, TlsCipherMac::HmacSha384) => Mode::Cbc { mac: hmac::HMAC_SHA384 },
             _ => return Err(Shortfall::Cipher(suite.name)),
@@ -62,7 +77,13 @@ impl Suite {
     }
 
     /// RFC 5246, section 6.3.
-    pub fn tls12_key(self, master: &[u8], client_random: &[u8], hello: &ServerHello, side: Side) -> RecordKey {
+    pub fn tls12_key(
+        self,
+        master: &[u8],
+        client_random: &[u8],
+        hello: &ServerHello,
+        side: Side,
+    ) -> RecordKey {
         let (mac_size, iv_size) = match self.mode {
             Mode::Cbc { mac } => (mac.digest_algorithm().output_len(), 0),
             Mode::ChaCha => (0, 12),
@@ -124,7 +145,8 @@ impl Suite {
             (_, 16) => &aead::AES_128_GCM,
             _ => &aead::AES_256_GCM,
         };
-        let key = aead::LessSafeKey::new(aead::UnboundKey::new(algorithm, key).expect("the suite's key size"));
+        let key =
+            aead::LessSafeKey::new(aead::UnboundKey::new(algorithm, key).expect("the suite's key size"));
         Box::new(move |nonce, associated, data| {
             let nonce = aead::Nonce::assume_unique_for_key(nonce);
             let size = key.open_in_place(nonce, aead::Aad::from(associated), data).ok()?.len();
@@ -162,13 +184,15 @@ impl RecordKey {
         match self {
             Self::Tls13 { unseal, iv } => {
                 plain.extend_from_slice(body);
-                unseal(nonce(iv, number.to_be_bytes()), header, plain).filter(|()| header[0] == APPLICATION_DATA)?;
+                unseal(nonce(iv, number.to_be_bytes()), header, plain)
+                    .filter(|()| header[0] == APPLICATION_DATA)?;
                 plain.truncate(plain.iter().rposition(|&byte| byte != 0)? + 1);
                 return plain.pop();
             }
             Self::Aead { unseal, iv, tag_size } => {
                 let counter = number.to_be_bytes();
-                let (counter, body) = if iv.len() < 12 { body.split_first_chunk()? } else { (&counter, body) };
+                let (counter, body) =
+                    if iv.len() < 12 { body.split_first_chunk()? } else { (&counter, body) };
                 plain.extend_from_slice(body);
                 unseal(nonce(iv, *counter), &associated(body.len().checked_sub(*tag_size)?), plain)?;
             }

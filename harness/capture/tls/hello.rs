@@ -1,6 +1,8 @@
 //! What the handshake says about the keys.
 
-use tls_parser::{TlsMessageHandshake, parse_tls_handshake_msg_client_hello, parse_tls_handshake_msg_server_hello};
+use tls_parser::{
+    TlsMessageHandshake, parse_tls_handshake_msg_client_hello, parse_tls_handshake_msg_server_hello,
+};
 
 const ENCRYPT_THEN_MAC: u16 = 22;
 const SESSION_TICKET: u16 = 35;
@@ -26,7 +28,8 @@ pub struct ServerHello {
 
 impl ClientHello {
     pub fn parse(body: &[u8]) -> Option<Self> {
-        let (_, TlsMessageHandshake::ClientHello(hello)) = parse_tls_handshake_msg_client_hello(body).ok()? else {
+        let (_, TlsMessageHandshake::ClientHello(hello)) = parse_tls_handshake_msg_client_hello(body).ok()?
+        else {
             return None;
         };
         let extensions = hello.ext.unwrap_or_default();
@@ -43,7 +46,8 @@ impl ClientHello {
 impl ServerHello {
     /// None for a TLS older than 1.2, too.
     pub fn parse(body: &[u8]) -> Option<Self> {
-        let (_, TlsMessageHandshake::ServerHello(hello)) = parse_tls_handshake_msg_server_hello(body).ok()? else {
+        let (_, TlsMessageHandshake::ServerHello(hello)) = parse_tls_handshake_msg_server_hello(body).ok()?
+        else {
             return None;
         };
         let extensions = hello.ext.unwrap_or_default();

@@ -30,7 +30,12 @@ impl Keys {
     pub fn tls13(suite: Suite, preliminary: &[Option<Box<[u8]>>], traffic: &[u8]) -> Self {
         let secrets = preliminary.iter().flatten().map(|secret| &secret[..]).chain([traffic]);
         let epochs: Vec<_> = secrets.map(|secret| (suite.tls13_key(secret), 0)).collect();
-        Self { preliminary: epochs.len() - 1, epochs, secret: Some((suite, traffic.into())), ..Self::default() }
+        Self {
+            preliminary: epochs.len() - 1,
+            epochs,
+            secret: Some((suite, traffic.into())),
+            ..Self::default()
+        }
     }
 
     pub fn is_empty(&self) -> bool {

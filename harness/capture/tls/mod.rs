@@ -78,7 +78,8 @@ impl Tls {
     }
 
     pub fn held(&self) -> usize {
-        let unfinished = self.directions.iter().map(|direction| direction.record.len() + direction.message.len());
+        let unfinished =
+            self.directions.iter().map(|direction| direction.record.len() + direction.message.len());
         let tickets = self.ticket.len() + self.client_hello.as_ref().map_or(0, |hello| hello.ticket.len());
         unfinished.sum::<usize>() + tickets + self.early.as_ref().map_or(0, Vec::len)
     }
@@ -116,19 +117,27 @@ impl Tls {
 
     fn drop_unfinished(&mut self, side: Side, out: Outlet) {
         let direction = &mut self.directions[side as usize];
-        let (record, why) = (take(&mut direction.record), direction.lost.map_or(Shortfall::EndsInside, |it| it.0));
+        let (record, why) =
+            (take(&mut direction.record), direction.lost.map_or(Shortfall::EndsInside, |it| it.0));
         if !record.is_empty() {
             self.tell_of_gap(side, record.len(), why, out);
         }
     }
 
     /// Returns how many bytes it has dealt with.
-    fn records(&mut self, side: Side, bytes: &[u8], log: &mut KeyLog, out: Outlet) -> Result<usize, Shortfall> {
+    fn records(
+        &mut self,
+        side: Side,
+        bytes: &[u8],
+        log: &mut KeyLog,
+        out: Outlet,
+    ) -> Result<usize, Shortfall> {
         let (mut rest, mut plain) = (bytes, Vec::new());
         while rest.len() >= HEADER {
             let lost = self.directions[side as usize].lost;
             if let Some((why, _)) = lost {
-                let begins = |bytes: &[u8]| bytes[..3] == [APPLICATION_DATA, 3, 3] && record_size(bytes).is_some();
+                let begins =
+                    |bytes: &[u8]| bytes[..3] == [APPLICATION_DATA, 3, 3] && record_size(bytes).is_some();
                 let skipped = rest.windows(HEADER).position(begins).unwrap_or(rest.len() + 1 - HEADER);
                 if skipped > 0 {
                     self.directions[side as usize].keys.may_have_missed(1 + skipped as u64 / SMALLEST_RECORD);
@@ -192,7 +201,13 @@ impl Tls {
         Ok(true)
     }
 
-    fn open(&mut self, side: Side, record: &[u8], plain: &mut Vec<u8>, out: Outlet) -> Result<bool, Shortfall> {
+    fn open(
+        &mut self,
+        side: Side,
+        record: &[u8],
+        plain: &mut Vec<u8>,
+        out: Outlet,
+    ) -> Result<bool, Shortfall> {
         let is_tls13 = self.server_hello.as_ref().is_some_and(|hello| hello.is_tls13);
         let direction = &mut self.directions[side as usize];
         let Some(kind) = direction.keys.open(record, plain) else {
@@ -295,7 +310,9 @@ impl Tls {
             // Some libraries log nothing for a session that they resume.
             let resumed = || {
                 self.if_misfit = Shortfall::NoKey;
-                [&server.session_id, &client.ticket, &client.session_id].iter().find_map(|name| log.session(name))
+                [&server.session_id, &client.ticket, &client.session_id]
+                    .iter()
+                    .find_map(|name| log.session(name))
             };
             let master = logged.or_else(resumed).ok_or(Shortfall::NoKey)?;
             if side == Side::Server {
@@ -307,9 +324,18 @@ impl Tls {
         Ok(())
     }
 
-    fn lose(&mut self, side: Side, bytes: u64, why: Shortfall, log: &mut KeyLog, out: Outlet) -> Result<(), Shortfall> {
+    fn lose(
+        &mut self,
+        side: Side,
+        bytes: u64,
+        why: Shortfall,
+        log: &mut KeyLog,
+        out: Outlet,
+    ) -> Result<(), Shortfall> {
         // A whole flight may share one record with the ServerHello.
-        if let (None, [HANDSHAKE, _, _, _, _, start @ ..]) = (&self.server_hello, &self.directions[side as usize].record[..]) {
+        if let (None, [HANDSHAKE, _, _, _, _, start @ ..]) =
+            (&self.server_hello, &self.directions[side as usize].record[..])
+        {
             let start = start.to_vec();
             self.handshake(side, &start)?;
         }

@@ -36,7 +36,9 @@ impl Record {
     pub fn held(&self, version: Version, side: Side) -> Vec<Rule> {
         let cited = |state| {
             let checks = Check::ALL.iter().filter(move |&&check| self.states[check as usize] == state);
-            checks.filter(|check| !self.legacy || check.binds_legacy()).flat_map(move |check| check.citations(version, side))
+            checks
+                .filter(|check| !self.legacy || check.binds_legacy())
+                .flat_map(move |check| check.citations(version, side))
         };
         let broken: Vec<&str> = cited(CheckState::Broken).map(|citation| citation.number).collect();
         cited(CheckState::Held)

@@ -139,7 +139,8 @@ impl Monitor {
         }
 
         // What a side does after its peer went wrong is followed, but neither held against it nor credited.
-        let resumed = conversation.may_resume(from, self.version) || judge.record.legacy && !conversation.is_clean();
+        let resumed =
+            conversation.may_resume(from, self.version) || judge.record.legacy && !conversation.is_clean();
         let quota = end.limits.receive_maximum;
         if peer.record.upsetting {
             let (record, sink) = (&mut Record::default(), &mut |_| {});
@@ -200,7 +201,13 @@ impl Monitor {
         self.ends[side as usize].record.held(self.version, side)
     }
 
-    fn packet_alone(&mut self, from: Side, frame: &Bytes, decoded: &Decoded, sink: &mut dyn FnMut(Violation)) {
+    fn packet_alone(
+        &mut self,
+        from: Side,
+        frame: &Bytes,
+        decoded: &Decoded,
+        sink: &mut dyn FnMut(Violation),
+    ) {
         decoded.packet.connect().into_iter().for_each(|connect| self.note_dialect(connect));
         let end = &mut self.ends[from as usize];
         let judge = &mut Judge { version: self.version, by: from, frame, record: &mut end.record, sink };

@@ -91,7 +91,8 @@ impl Site {
     /// Requires the planted fault in each connection, and no other. Returns how many packets were judged.
     #[track_caller]
     fn assert_faults(&self, arguments: &str, connections: usize, says: &str) -> u64 {
-        let checked = Run::of(mqtt_hil().current_dir(self.folder.path()).arg("check").args(arguments.split(' ')));
+        let checked =
+            Run::of(mqtt_hil().current_dir(self.folder.path()).arg("check").args(arguments.split(' ')));
         assert!(checked.output.contains(says), "{arguments}: {checked}");
         assert_planted_faults(&checked, connections)
     }
@@ -115,9 +116,11 @@ fn tls_is_read_with_a_key_log_with_embedded_secrets_and_as_exported() {
     let each = |kind: &str, suites: &[&str]| -> Vec<String> {
         suites.iter().map(|suite| format!("{kind}:{}:{suite}", site.tls)).collect()
     };
-    let clients = [each("tls", &TLS12_SUITES), each("resumed", &["", "AES128-SHA"]), each("updated", &TLS13_SUITES)];
+    let clients =
+        [each("tls", &TLS12_SUITES), each("resumed", &["", "AES128-SHA"]), each("updated", &TLS13_SUITES)];
     site.capture(&[site.tls], &clients.concat());
-    let (connections, packets) = (TLS12_SUITES.len() + 4 + TLS13_SUITES.len(), site.packets_by_tshark("capture"));
+    let (connections, packets) =
+        (TLS12_SUITES.len() + 4 + TLS13_SUITES.len(), site.packets_by_tshark("capture"));
 
     site.tool("editcap --inject-secrets tls,keys capture embedded");
     site.tool("tshark -r capture -U 'OSI layer 7' -w layer-7");
@@ -152,7 +155,8 @@ fn legacy_mqtt_and_proxy_headers_are_read_from_every_kind_of_file() {
     assert_eq!(site.assert_faults("capture", 4, "judged in full"), 2 * packets);
 
     site.capture(&[port], &[format!("tcp:{port}:3.1")]);
-    let (packets, formats) = (site.packets_by_tshark("capture"), ["modpcap", "rh6_1pcap", "suse6_3pcap", "nokiapcap"]);
+    let (packets, formats) =
+        (site.packets_by_tshark("capture"), ["modpcap", "rh6_1pcap", "suse6_3pcap", "nokiapcap"]);
     formats.iter().for_each(|format| _ = site.tool(&format!("editcap -F {format} capture {format}")));
     site.tool("gzip -k capture");
     for file in ["capture", "capture.gz"].into_iter().chain(formats) {
@@ -205,7 +209,8 @@ fn watch_listens_on(#[case] scheme: &str, #[case] transport: &str) {
         watch.arg("--make-ca").arg(site.path("ca.pem"));
     }
     let printed = || fs::read_to_string(site.path("printed")).unwrap();
-    let mut watch = Peer::start(watch.arg("--out").arg(out.path()).stdout(File::create(site.path("printed")).unwrap()));
+    let mut watch =
+        Peer::start(watch.arg("--out").arg(out.path()).stdout(File::create(site.path("printed")).unwrap()));
     watch.wait_until("its first line", || printed().contains("Watching"));
     site.talk(&[format!("{transport}:{port}")]);
     let status = watch.interrupt();
@@ -213,5 +218,8 @@ fn watch_listens_on(#[case] scheme: &str, #[case] transport: &str) {
     let ended = Run { status, output: printed(), out };
     assert_planted_faults(&ended, 1);
     assert_eq!(ended.report()["cases"][0]["connections"][0]["transport"], transport);
-    assert!(ended.output.contains(r#"filter="other/+" qos=0"#) && ended.output.contains(r#"will.topic="cam/status""#));
+    assert!(
+        ended.output.contains(r#"filter="other/+" qos=0"#)
+            && ended.output.contains(r#"will.topic="cam/status""#)
+    );
 }

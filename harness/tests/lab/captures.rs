@@ -121,7 +121,8 @@ impl Capturer {
     pub fn start(capturer: &str, ports: &[u16], file: &Path) -> Self {
         let marker = UdpSocket::bind("127.0.0.1:0").unwrap();
         let ports = itertools::join(ports.iter().map(|port| format!("tcp port {port}")), " or ");
-        let filter = format!("host 127.0.0.1 and (udp port {} or {ports})", marker.local_addr().unwrap().port());
+        let filter =
+            format!("host 127.0.0.1 and (udp port {} or {ports})", marker.local_addr().unwrap().port());
         let mut words = capturer.split(' ');
         let mut command = Command::new(words.next().unwrap());
         let is_dumpcap = capturer.starts_with("dumpcap");
@@ -143,7 +144,8 @@ impl Capturer {
         let mut tries = 0;
         self.peer.wait_until(words, || {
             tries += 1;
-            let has_arrived = fs::read(&self.file).unwrap().windows(words.len()).any(|it| it == words.as_bytes());
+            let has_arrived =
+                fs::read(&self.file).unwrap().windows(words.len()).any(|it| it == words.as_bytes());
             if !has_arrived && tries % 60 == 1 {
                 self.marker.send(words.as_bytes()).unwrap();
             }

@@ -56,7 +56,8 @@ fn a_part_never_gets_a_bare_pass() {
 #[rstest]
 fn a_connection_plays_either_side_again_and_keeps_its_secrets(#[values("3.1.1", "5")] version: &str) {
     let folder = TempDir::new().unwrap();
-    let printed = mqtt_hil().arg("check").arg(captured(version, &folder)).args(["--scenario", "2"]).output().unwrap();
+    let printed =
+        mqtt_hil().arg("check").arg(captured(version, &folder)).args(["--scenario", "2"]).output().unwrap();
     let scenarios = String::from_utf8(printed.stdout).unwrap();
     assert!(scenarios.contains("key is ") && !scenarios.contains("hunter22"), "{scenarios}");
 
