@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use rstest::rstest;
 use tempfile::TempDir;
 
+use crate::confirming::tampered_broker;
 use crate::program::{Run, mqtt_hil, run};
 
 /// The camera's is the second connection.
@@ -27,11 +28,11 @@ steps:
   - cam: disconnect
 ";
 
-fn captured(version: &str, folder: &TempDir) -> PathBuf {
+fn captured(folder: &TempDir, options: &[&str]) -> PathBuf {
     let [scenario, capture] = ["field.yaml", "field.pcapng"].map(|name| folder.path().join(name));
     fs::write(&scenario, FIELD).unwrap();
-    let ran = run(&[scenario.to_str().unwrap(), "--mqtt", version, "--show-secrets"]);
-    assert_eq!(ran.status, 0, "{ran}");
+    let ran = run(&[&[scenario.to_str().unwrap(), "--show-secrets"], options].concat());
+    assert!(ran.status <= 1, "{ran}");
     fs::copy(ran.out.path().join("capture.pcapng"), &capture).unwrap();
     capture
 }
@@ -39,7 +40,7 @@ fn captured(version: &str, folder: &TempDir) -> PathBuf {
 #[test]
 fn a_part_never_gets_a_bare_pass() {
     let folder = TempDir::new().unwrap();
-    let capture = captured("5", &folder);
+    let capture = captured(&folder, &["--mqtt", "5"]);
     let whole = Run::of(mqtt_hil().arg("check").arg(&capture));
     assert_eq!((whole.status, &whole.report()["outcome"]), (0, &"passed".into()), "{whole}");
 
@@ -53,18 +54,39 @@ fn a_part_never_gets_a_bare_pass() {
     }
 }
 
+/// The path of the file, and what it holds.
+fn camera_as_scenario(folder: &TempDir, run_options: &[&str], options: &[&str]) -> (String, String) {
+    let mut check = mqtt_hil();
+    check.arg("check").arg(captured(folder, run_options)).args(["--scenario", "2"]).args(options);
+    let scenarios = String::from_utf8(check.output().unwrap().stdout).unwrap();
+    let file = folder.path().join("again.yaml");
+    fs::write(&file, &scenarios).unwrap();
+    (file.to_str().unwrap().into(), scenarios)
+}
+
 #[rstest]
 fn a_connection_plays_either_side_again_and_keeps_its_secrets(#[values("3.1.1", "5")] version: &str) {
     let folder = TempDir::new().unwrap();
-    let printed =
-        mqtt_hil().arg("check").arg(captured(version, &folder)).args(["--scenario", "2"]).output().unwrap();
-    let scenarios = String::from_utf8(printed.stdout).unwrap();
+    let (file, scenarios) = camera_as_scenario(&folder, &["--mqtt", version], &[]);
     assert!(scenarios.contains("key is ") && !scenarios.contains("hunter22"), "{scenarios}");
-
-    let file = folder.path().join("again.yaml");
-    fs::write(&file, &scenarios).unwrap();
-    let ran = run(&[file.to_str().unwrap()]);
+    let ran = run(&[&file]);
     assert_eq!((ran.status, ran.cases("pass").len()), (0, 2), "{scenarios}\n{ran}");
+}
+
+#[test]
+fn the_scenario_fails_until_the_captured_fault_is_mended() {
+    // A first delivery, marked as a resend.
+    let (_broker, url) = tampered_broker(|frame, _| {
+        let dup = if frame[0] == 0x32 && frame.ends_with(b"snap") { 0x08 } else { 0 };
+        Some([&[frame[0] | dup], &frame[1..]].concat())
+    });
+    let folder = TempDir::new().unwrap();
+    let (file, scenario) =
+        camera_as_scenario(&folder, &["--mqtt", "3.1.1", "--broker", &url], &["--play", "client"]);
+    let faulty = run(&[&file, "--broker", &url, "--disturbing"]);
+    assert!(faulty.statements("3.1.1", "fail").contains("MQTT-3.3.1-3"), "{scenario}\n{faulty}");
+    let mended = run(&[&file]);
+    assert_eq!((mended.status, mended.cases("pass").len()), (0, 1), "{scenario}\n{mended}");
 }
 
 #[rstest]

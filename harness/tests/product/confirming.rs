@@ -17,7 +17,7 @@ use crate::wiring::{broker_process, file};
 
 /// The reference broker behind a relay. `tamper` is given each packet of the broker's, and how many connections are
 /// open; it returns the bytes to send in its place, or nothing to hang up.
-fn tampered_broker(
+pub fn tampered_broker(
     tamper: impl Fn(&[u8], usize) -> Option<Vec<u8>> + Send + Sync + 'static,
 ) -> (Peer, String) {
     let ((broker, port), listener) = (broker_process(&[]), TcpListener::bind("127.0.0.1:0").unwrap());
