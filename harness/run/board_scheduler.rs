@@ -9,6 +9,7 @@ use tokio::task::JoinSet;
 
 use super::RunControl;
 use super::attempts::{Attempts, Next};
+use super::confirmation::joined;
 use super::device_network::DeviceNetwork;
 use super::worker::BoardWorker;
 use crate::error::RigError;
@@ -38,10 +39,6 @@ pub struct BoardScheduler {
     playing: usize,
 }
 
-fn reported<T>(joined: Result<T, tokio::task::JoinError>) -> T {
-    joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
-}
-
 impl BoardScheduler {
     /// Returns as soon as one board is ready. The others join when they are.
     pub async fn open(
@@ -57,7 +54,7 @@ impl BoardScheduler {
             tasks.spawn(async move { News::Opened(BoardWorker::open(network).await) });
         }
         let mut failures = Vec::new();
-        while let Some(News::Opened(opened)) = tasks.join_next().await.map(reported) {
+        while let Some(News::Opened(opened)) = tasks.join_next().await.map(joined) {
             match opened {
                 Ok(worker) => {
                     failures.iter().for_each(|error| {
@@ -137,7 +134,7 @@ impl BoardScheduler {
                 news = self.tasks.join_next() => news,
                 () = self.control.abort.cancelled(), if self.playing == 0 => break,
             };
-            match news.map(reported) {
+            match news.map(joined) {
                 Some(news) => last_loss = self.take(news, &mut queue).await.err().or(last_loss),
                 None => {
                     let error = last_loss.unwrap_or_else(|| RigError::new("no board is left"));

@@ -101,7 +101,7 @@ impl BrokerScheduler {
             alone.into_iter().rev().chain([together.into_iter().map(Attempts::new).collect()]).collect();
         let mut deaths = 0;
         loop {
-            let is_due = self.batches.is_empty() || self.must_confirm();
+            let is_due = self.batches.is_empty() || self.must_confirm() || self.confirmation.has_begun();
             let outcome = if is_due && self.suspects.count() > 0 {
                 self.confirm().await
             } else if let Some(batch) = self.batches.pop() {
@@ -111,6 +111,7 @@ impl BrokerScheduler {
             };
             let Err(Death { mut running, by_itself, has_company }) = outcome else { continue };
             deaths += 1;
+            self.confirmation.drop_head_start();
             let revived = self.revive().await;
             if running.len() == 1 && (by_itself || revived.is_err() && !has_company) {
                 self.control.finish(convicted(running.remove(0).1));
@@ -145,7 +146,8 @@ impl BrokerScheduler {
 
     /// What it does not begin goes back on the stack.
     async fn run_batch(&mut self, mut queue: VecDeque<Attempts>) -> Result<(), Death> {
-        let (by_itself, turns) = (queue.len() == 1, Arc::new(Semaphore::new(self.crowd.most_working)));
+        let all_turns = self.crowd.most_working;
+        let (by_itself, turns) = (queue.len() == 1, Arc::new(Semaphore::new(all_turns)));
         if queue.len().min(self.crowd.most_open) > 1 {
             self.sentinel.take_post().await;
         }
@@ -204,6 +206,12 @@ impl BrokerScheduler {
                 }
                 if let Some(attempts) = self.count_in(attempts, result) {
                     queue.push_front(attempts);
+                }
+            }
+            if queue.is_empty() && !running.is_empty() && turns.available_permits() == all_turns {
+                for suspect in self.suspects.due(false) {
+                    let case = &self.suspects.attempts(suspect).case;
+                    self.confirmation.offer_head_start(suspect, case, running.len(), self.crowd.most_open);
                 }
             }
         }

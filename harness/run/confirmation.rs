@@ -4,6 +4,7 @@
 //! and a case that is known to pass, the canary, then shows whether so much company is harmless.
 
 use std::collections::VecDeque;
+use std::mem::take;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -59,7 +60,16 @@ pub enum Ruling {
     Again,
 }
 
+/// Reruns that began while the last of the crowd were only waiting. The next wave takes them in.
+#[derive(Default)]
+struct HeadStart {
+    running: JoinSet<Rerun>,
+    suspects: Vec<usize>,
+    hurried: bool,
+}
+
 pub struct Confirmation {
+    head_start: HeadStart,
     subject: Arc<BrokerSubject>,
     timing: Timing,
     width: usize,
@@ -75,6 +85,7 @@ pub struct Confirmation {
 impl Confirmation {
     pub fn new(subject: Arc<BrokerSubject>, timing: Timing) -> Self {
         Self {
+            head_start: HeadStart::default(),
             subject,
             timing,
             width: MOST_SIDE_BY_SIDE,
@@ -101,12 +112,48 @@ impl Confirmation {
         }
     }
 
-    /// Takes suspects from the front of `due` until as many are waiting as may.
-    pub async fn run_wave(&mut self, mut due: VecDeque<(usize, Case)>, most_open: usize) -> Wave {
+    /// The timing of a rerun, and whether that is hurried.
+    fn pace(&self) -> (Timing, bool) {
         let hurried = !self.wary && (self.dawdles + 1) * PASSES_PER_DAWDLE <= self.passes;
         let patience = if hurried { self.timing.patience / GLANCE } else { self.timing.patience };
+        (Timing { patience, ..self.timing }, hurried)
+    }
+
+    /// Begins a suspect with long timers now, if there is `room` for it and the cases that are still `waiting` are
+    /// no more company than a wave would be.
+    pub fn offer_head_start(&mut self, suspect: usize, case: &Case, waiting: usize, room: usize) {
+        let begun = &self.head_start.suspects;
+        if !self.wary
+            && case.expected_waits() >= self.timing.patience() / GLANCE
+            && begun.len() < MOST_WORKING
+            && waiting + begun.len() < self.width.min(room)
+            && !begun.contains(&suspect)
+        {
+            let (timing, hurried) = self.pace();
+            let play = self.play(case.clone(), timing, None);
+            self.head_start.running.spawn(async move { Rerun { suspect, result: play.await } });
+            self.head_start.suspects.push(suspect);
+            self.head_start.hurried |= hurried;
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        !self.head_start.suspects.is_empty()
+    }
+
+    /// What ran while the broker died says nothing.
+    pub fn drop_head_start(&mut self) {
+        self.head_start = HeadStart::default();
+    }
+
+    /// Takes suspects from the front of `due` until as many are waiting as may.
+    pub async fn run_wave(&mut self, mut due: VecDeque<(usize, Case)>, most_open: usize) -> Wave {
+        let HeadStart { mut running, suspects: begun, hurried: began_hurried } = take(&mut self.head_start);
+        due.retain(|(suspect, _)| !begun.contains(suspect));
+        let (timing, hurried) = self.pace();
         let (turns, mut working) = (Arc::new(Semaphore::new(1)), 1);
-        let (mut running, mut reruns, mut peak) = (JoinSet::new(), Vec::new(), 0);
+        // Those with a head start had at least one of the crowd beside them.
+        let (mut reruns, mut peak) = (Vec::new(), begun.len() + usize::from(!begun.is_empty()));
         let mut canary_died = false;
         loop {
             let turn = turns.clone().acquire_owned().await.ok();
@@ -115,7 +162,7 @@ impl Confirmation {
             reruns.extend(std::iter::from_fn(|| running.try_join_next()).map(joined));
             let has_room = running.len() < self.width.min(most_open);
             let Some((suspect, case)) = has_room.then(|| due.pop_front()).flatten() else { break };
-            let play = self.play(case, Timing { patience, ..self.timing }, turn);
+            let play = self.play(case, timing, turn);
             running.spawn(async move { Rerun { suspect, result: play.await } });
             peak = peak.max(running.len());
             if working < MOST_WORKING && running.len() >= working * WAITING_PER_TURN {
@@ -137,7 +184,7 @@ impl Confirmation {
         } else if peak >= self.width {
             self.width = MOST_SIDE_BY_SIDE.min(self.width + self.width / 4 + 1);
         }
-        Wave { reruns, alone: peak <= 1, canary_died, hurried }
+        Wave { reruns, alone: peak <= 1, canary_died, hurried: hurried || began_hurried }
     }
 
     pub async fn run_alone(&self, suspect: usize, case: Case) -> Wave {

@@ -94,7 +94,7 @@ fn delay_could_cause(finding: &Finding) -> bool {
         && !matches!(finding.symptom, Crash | Flood | Oversized | TextFrame | Malformed { .. } | NotReached)
 }
 
-fn marks_bytes(finding: &Finding) -> bool {
+pub fn marks_bytes(finding: &Finding) -> bool {
     finding.evidence.as_ref().is_some_and(|evidence| evidence.bytes.is_some())
 }
 

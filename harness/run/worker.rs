@@ -8,6 +8,7 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
+use super::timekeeping::marks_bytes;
 use super::broker::ANY_LOOPBACK_PORT;
 use super::device_network::{BoardEndpoint, DeviceNetwork};
 use super::habits::Habits;
@@ -162,11 +163,8 @@ impl BoardWorker {
         let harm = self.device.mishaps().harmful;
         let mut result = self.play_unchecked(case, timing, filter).await?;
         // Bytes that are wrong speak for themselves. Anything that merely failed to happen may be the link's doing.
-        let wrong_bytes = |finding: &crate::model::Finding| {
-            finding.evidence.as_ref().is_some_and(|evidence| evidence.bytes.is_some())
-        };
         let in_doubt = result.findings.iter().any(|finding| {
-            finding.judge == Judge::Step && finding.symptom != Symptom::NotReached && !wrong_bytes(finding)
+            finding.judge == Judge::Step && finding.symptom != Symptom::NotReached && !marks_bytes(finding)
         });
         if result.verdict == Verdict::Error {
             // The case goes back into the queue, so what it met would otherwise be told nowhere.

@@ -113,7 +113,8 @@ steps:
       - panel: { send: { pubrec: { id: $first.id } } }
       - panel: { expect: pubrel }
   - panel: reset
-  - wait: 3500ms
+  # Past the expiry even on a clock that counts whole seconds.
+  - wait: 3100ms
   - panel: { connect: $session }
   # Once a later message has come, the session is being served, and the resend is overdue.
   - cam: { publish: { topic: $ns/motion, payload: later, qos: 2 } }
