@@ -75,7 +75,7 @@ pub async fn execute(
     let settings = rig.as_ref().map(|rig| rig.settings.clone()).unwrap_or_default();
     let by_default = broker.is_none() && device.is_none() && rig.is_none();
     let devices = match (&rig, device.as_deref().or(by_default.then_some("virtual:camera"))) {
-        (_, Some(address)) => vec![DeviceSpec::from_address(address)?],
+        (_, Some(address)) => vec![crate::device::usb::device_named(address)?],
         (rig, None) => rig.iter().flat_map(|rig| rig.devices.clone()).collect(),
     };
     if devices.is_empty() && !request.output.terms.is_empty() {

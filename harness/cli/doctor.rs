@@ -11,7 +11,7 @@ use crate::app::doctor::{self, Remark};
 use crate::device::OpenOptions;
 use crate::error::{Error, Exit, RigError};
 use crate::model::text::printable;
-use crate::rig::{DeviceSpec, Listen, Rig};
+use crate::rig::{Listen, Rig};
 
 /// List ports and probes or, given a rig or a device, check that each board works
 ///
@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit, Error> {
     let mut rig = args.rig.map(Rig::load).transpose()?.unwrap_or_default();
-    rig.devices.extend(args.device.as_deref().map(DeviceSpec::from_address).transpose()?);
+    rig.devices.extend(args.device.as_deref().map(crate::device::usb::device_named).transpose()?);
     rig.settings.listen = args.listen.or(rig.settings.listen);
     rig.settings.advertise = args.advertise.or(rig.settings.advertise);
     if rig.devices.is_empty() && rig.settings.broker.is_none() {

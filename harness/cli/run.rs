@@ -31,7 +31,7 @@ pub struct Subjects {
     /// Judge this broker (mqtt://, mqtts://, ws://, wss://); with a device, it is the broker behind the device
     #[arg(long, value_name = "URL")]
     broker: Option<String>,
-    /// Judge this device: openmv:PORT, micropython:PORT, serial:PORT, process:COMMAND or virtual:camera
+    /// Judge this device: openmv (the one that is attached), openmv:PORT, micropython:PORT, serial:PORT, process:COMMAND or virtual:camera
     #[arg(long, value_name = "KIND:ADDRESS", conflicts_with = "rig")]
     device: Option<String>,
     /// Judge the subjects that this file describes

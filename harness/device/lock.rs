@@ -61,7 +61,7 @@ fn names(board: &Board) -> Vec<String> {
         Some(Console::Serial(path)) => {
             let link = std::path::absolute(path).unwrap_or_else(|_| path.clone());
             names
-                .extend(path.canonicalize().into_iter().chain([link]).map(|path| path.display().to_string()));
+                .extend(os::port_name(path).into_iter().chain([link]).map(|path| path.display().to_string()));
             names.extend(socket(usb::at(path)));
         }
         Some(Console::Usb(wanted)) => {

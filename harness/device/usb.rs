@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serialport::SerialPortType;
 
-use crate::error::RigError;
+use crate::error::{Error, InputError, RigError};
 use crate::os;
-use crate::rig::Usb;
+use crate::rig::{DeviceSpec, Usb};
 
 /// A USB serial port that is present now.
 #[derive(Clone, Debug)]
@@ -36,7 +36,7 @@ pub fn ports() -> Vec<Found> {
 
 /// The USB port that `path` is, or links to.
 pub fn at(path: &Path) -> Option<Found> {
-    let path = path.canonicalize().ok()?;
+    let path = os::port_name(path)?;
     ports().into_iter().find(|found| found.port == path)
 }
 
@@ -59,6 +59,36 @@ pub fn pick(wanted: &Usb, present: &[Found]) -> Result<Found, RigError> {
             let names = several.iter().map(|found| found.port.display()).join(", ");
             Err(RigError::new(format!("more than one port is a {wanted}: {names}"))
                 .cure("tell them apart by `serial`, `path` or `interface`; `mqtt-hil doctor` lists them"))
+        }
+    }
+}
+
+/// What `--device KIND:ADDRESS` names. `openmv` alone is the one camera that is attached.
+pub fn device_named(text: &str) -> Result<DeviceSpec, Error> {
+    match text {
+        "openmv" | "openmv:" => Ok(DeviceSpec::from_address(&only_camera(&ports())?)?),
+        _ => Ok(DeviceSpec::from_address(text)?),
+    }
+}
+
+fn only_camera(present: &[Found]) -> Result<String, Error> {
+    // Of a camera's several ports, the first is its REPL.
+    let cameras = present
+        .iter()
+        .filter_map(|found| Some((found, found.openmv_board()?)))
+        .sorted_by_key(|(found, _)| found.usb.interface)
+        .unique_by(|(found, _)| (&found.usb.serial, &found.usb.path))
+        .map(|(found, board)| (format!("openmv:{}", found.port.display()), board));
+    match &cameras.collect_vec()[..] {
+        [(address, _)] => Ok(address.clone()),
+        [] => Err(RigError::new("no OpenMV camera is attached")
+            .cure("plug it in, or name its port as openmv:PORT; `mqtt-hil doctor` lists the ports")
+            .into()),
+        several => {
+            let choices = several.iter().map(|(address, board)| format!("--device {address} ({board})"));
+            Err(InputError::new(format!("{} OpenMV cameras are attached", several.len()))
+                .help(format!("choose one: {}", choices.format(", ")))
+                .into())
         }
     }
 }
@@ -105,6 +135,19 @@ mod tests {
         let swapped = [found("/dev/ttyACM0", "BB", "1-2"), found("/dev/ttyACM1", "AA", "1-1")];
         assert_eq!(pick(&identity, &swapped).unwrap().port, Path::new("/dev/ttyACM1"));
         assert!(pick(&identity, &swapped[..1]).unwrap_err().message.contains("there is no"));
+    }
+
+    #[test]
+    fn the_one_camera_is_taken_and_several_are_listed() {
+        let mut ports = [("COM3", "AA"), ("COM4", "BB"), ("COM5", "BB"), ("COM6", "CC")]
+            .map(|(port, serial)| found(port, serial, serial));
+        ports[0].usb.id = Some("0403:6001".into());
+        ports[1].usb.interface = Some(2);
+        assert!(matches!(only_camera(&ports[..1]), Err(Error::Rig(_))));
+        assert_eq!(only_camera(&ports[..3]).unwrap(), "openmv:COM5");
+        let Err(Error::Input(several)) = only_camera(&ports) else { panic!("one of two was taken") };
+        let choices = "--device openmv:COM5 (OpenMV H7), --device openmv:COM6 (OpenMV H7)";
+        assert!(several.to_string().contains(choices), "{several}");
     }
 
     #[test]

@@ -85,7 +85,7 @@ impl AsyncWrite for Socket {
 
 fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
+    crate::os::allow_rebinding(&socket)?;
     socket.bind(address)?;
     Ok(socket)
 }
@@ -110,7 +110,6 @@ pub(super) fn narrow_socket(address: SocketAddr) -> io::Result<socket2::Socket> 
     // A host's send buffer grows with the window: at 32 KiB a stand-in writes half a megabyte before it feels a
     // stall. A real board's buffer is small anyway, and its link needs the window to keep its speed.
     socket.set_recv_buffer_size(if address.ip().is_loopback() { 4 << 10 } else { 32 << 10 })?;
-    // Not every system lets a listener set it.
-    let _ = socket.set_tcp_mss(1460);
+    crate::os::limit_segments(&socket, 1460);
     Ok(socket)
 }

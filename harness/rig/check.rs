@@ -120,8 +120,10 @@ impl Part<'_> {
             self.release(board, release)?;
         }
 
-        if let Some(Console::Serial(path)) = &mut board.console {
-            self.anchor([path]);
+        if let Some(Console::Serial(path)) = &mut board.console
+            && !path.as_os_str().is_empty()
+        {
+            *path = crate::os::port_from(self.folder, path);
         }
         self.anchor(board.probe.iter_mut().flat_map(|probe| &mut probe.target_file));
         self.anchor(

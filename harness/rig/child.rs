@@ -44,7 +44,7 @@ impl Launch<'_> {
 
     fn try_spawn(self, input: Stdio) -> io::Result<Spawned> {
         let words = self.argv.words(self.firmware);
-        let program = match words[0].contains('/') {
+        let program = match words[0].contains(std::path::is_separator) {
             true => std::path::absolute(self.folder.join(&words[0]))?,
             false => words[0].clone().into(),
         };

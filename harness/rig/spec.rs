@@ -60,7 +60,7 @@ impl DeviceSpec {
             "serial" => (Kind::Firmware, port(address)),
             "virtual" => (Kind::Firmware, (address == "camera").then_some(Console::Virtual(Virtual::Camera))),
             "process" => {
-                let words = shell_words::split(address).map_err(|error| wrong(&error.to_string()))?;
+                let words = crate::os::split_command(address).map_err(|error| wrong(&error.to_string()))?;
                 (Kind::Firmware, Argv::new(words).map(Console::Process))
             }
             _ => return Err(wrong(&format!("there is no kind `{name}`"))),

@@ -72,7 +72,7 @@ impl Board for Host {
 
     fn is_open(&mut self) -> Result<bool, Closed> {
         let socket = self.socket.as_ref().ok_or(Closed)?;
-        self.connected = self.connected || socket.peer_addr().is_ok();
+        self.connected = self.connected || os::has_connected(socket);
         if self.connected || matches!(socket.take_error(), Ok(None)) {
             Ok(self.connected)
         } else {

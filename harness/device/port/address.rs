@@ -87,7 +87,9 @@ impl std::fmt::Display for Address {
 fn open_serial(path: &Path, baud: u32) -> Result<Connection, RigError> {
     let (serial, (reader, writer)) = SerialPort::open(path, baud).map_err(|error| {
         RigError::new(format!("cannot open {}: {error}", path.display())).cure(match error.kind() {
-            _ if !path.exists() => "plug the board in; `mqtt-hil doctor` lists the ports",
+            _ if os::may_use(path).is_err_and(|error| error.kind() == io::ErrorKind::NotFound) => {
+                "plug the board in; `mqtt-hil doctor` lists the ports"
+            }
             serialport::ErrorKind::Io(io::ErrorKind::PermissionDenied) => os::PERMISSION_CURE,
             _ => "check that it is a serial port, and close any terminal or IDE that has it open",
         })

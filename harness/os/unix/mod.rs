@@ -4,4 +4,6 @@ pub mod files;
 pub mod process;
 pub mod serial;
 pub mod socket;
-pub mod tcp_watch;
+mod tcp_watch;
+
+pub use tcp_watch::TcpWatch;

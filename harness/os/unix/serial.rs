@@ -3,7 +3,7 @@
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, FlockOperation};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcsetattr};
@@ -73,6 +73,16 @@ pub fn serial_ports() -> Vec<SerialPortInfo> {
 /// Whether this user may read and write the port, found without opening it.
 pub fn may_use(port: &Path) -> io::Result<()> {
     Ok(rustix::fs::access(port, Access::READ_OK | Access::WRITE_OK)?)
+}
+
+/// The name under which the host lists the port, which `path` may be a link to.
+pub fn port_name(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok()
+}
+
+/// The port that a file in `folder` means by `path`.
+pub fn port_from(folder: &Path, path: &Path) -> PathBuf {
+    folder.join(path)
 }
 
 pub fn is_pseudo_terminal(path: &Path) -> bool {

@@ -6,12 +6,27 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
 use socket2::Socket;
-use tokio::net::TcpStream;
+use tokio::net::{TcpSocket, TcpStream};
 
 /// Sends the ACK of what has been read now, where the host allows that.
 pub fn acknowledge_at_once(_tcp: &TcpStream) {
     #[cfg(target_os = "linux")]
     let _ = socket2::SockRef::from(_tcp).set_tcp_quickack(true);
+}
+
+/// Lets a listener have a port whose last connections still linger.
+pub fn allow_rebinding(socket: &TcpSocket) -> io::Result<()> {
+    socket.set_reuseaddr(true)
+}
+
+/// Not every system lets a listener do so.
+pub fn limit_segments(socket: &Socket, bytes: u32) {
+    let _ = socket.set_tcp_mss(bytes);
+}
+
+/// Whether a non-blocking `connect` has succeeded.
+pub fn has_connected(socket: &Socket) -> bool {
+    socket.peer_addr().is_ok()
 }
 
 /// Whether this answer to a non-blocking `connect` only says that it has begun.
