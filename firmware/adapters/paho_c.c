@@ -7,15 +7,14 @@
 
 #include <MQTTAsync.h>
 #include <fcntl.h>
-#include <netdb.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "hil_agent.h"
+#include "hil_posix.h"
 
 #define COUNT(array) (sizeof(array) / sizeof(array)[0])
 #define MOST_FILTERS (HIL_LONGEST_COMMAND / 8)
@@ -276,7 +275,8 @@ static int create(char *uri, char *id) {
 
 static void do_connect(const hil_command *command, job *it) {
     char *id = text(command, "client_id"), *host = text(command, "host"), *uri = allocate(strlen(host) + 32);
-    sprintf(uri, strchr(host, ':') ? "tcp://[%s]:%d" : "tcp://%s:%d", host, number(command, "port"));
+    const char *scheme = number(command, "websocket") ? "ws" : "tcp";
+    sprintf(uri, strchr(host, ':') ? "%s://[%s]:%d" : "%s://%s:%d", scheme, host, number(command, "port"));
     /* Paho tells of a lost connection before it has cleared up, and would then close the new one. */
     if (client_id) nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
     bool was_five = five;
@@ -392,7 +392,7 @@ static void do_hello(const hil_command *command, job *it) {
     hil_put_text(&agent, "mqtt", "3.1.1,5");
     hil_put_text(&agent, "caps",
                  "qos1,qos2,will,login,keepalive,session,auto_ping,unsubscribe,multi_filter,inflight,text,binary,"
-                 "message_flags,properties,callback");
+                 "message_flags,websocket,properties,callback");
     hil_put_text(&agent, "adds", "sets connectTimeout=3 and waits 100 ms before it connects again");
     end_line();
 }
@@ -403,15 +403,7 @@ static void do_status(const hil_command *command, job *it) {
 }
 
 static void do_dial(const hil_command *command, job *it) {
-    struct addrinfo hints = {.ai_socktype = SOCK_STREAM}, *address;
-    if (getaddrinfo(text(command, "host"), text(command, "port"), &hints, &address) != 0) {
-        fail(it, "lost", "unknown host", 0);
-        return;
-    }
-    int connection = socket(address->ai_family, SOCK_STREAM, 0);
-    if (connect(connection, address->ai_addr, address->ai_addrlen) != 0) fail(it, "lost", "cannot connect", 0);
-    close(connection);
-    freeaddrinfo(address);
+    if (close(hil_dial(text(command, "host"), text(command, "port"))) != 0) fail(it, "lost", "cannot connect", 0);
     if (begin_reply(it, "ok")) end_line();
 }
 

@@ -75,7 +75,7 @@ class Client(Adapter):
     mqtt = "3.1.1,5"
     caps = (
         "qos1 qos2 will login keepalive session auto_ping unsubscribe multi_filter inflight text binary "
-        "message_flags properties callback"
+        "message_flags websocket properties callback"
     )
     adds = ("calls loop between commands", "sets reconnect_on_failure=False")
     poll_waits = True
@@ -83,16 +83,22 @@ class Client(Adapter):
     def __init__(self, agent: Agent) -> None:
         super().__init__(agent)
         self.client: Any = None
-        self.form: tuple[bool, bool | None] | None = None
+        self.form: tuple[bool, bool | None, str] | None = None
         self.sockets: list[Any] = []
         self.outcomes: dict[int, Any] = {}
         self.five = False
         self.ended: str | None = None
 
-    def build(self, client_id: Any, clean: bool | None) -> Any:
+    def build(self, client_id: Any, clean: bool | None, transport: Any) -> Any:
         protocol = paho.MQTTv5 if self.five else paho.MQTTv311
         client = paho.Client(
-            CallbackAPIVersion.VERSION2, client_id, clean, None, protocol, reconnect_on_failure=False
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            clean,
+            None,
+            protocol,
+            transport,
+            reconnect_on_failure=False,
         )
         done = self.outcomes.__setitem__
         client.on_socket_open = lambda _, __, sock: self.sockets.append(sock)
@@ -127,10 +133,11 @@ class Client(Adapter):
         if args.written("user") is None and args.written("password") is not None:
             raise Failure("unsupported", "to Paho, no user name means no login")
         self.five = args.text("mqtt") == "5"
-        # The version, and in 3.1.1 the clean flag, are fixed when the client is made.
-        form = (self.five, None if self.five else args.flag("clean"))
+        # The version, the transport, and in 3.1.1 the clean flag, are fixed when the client is made.
+        transport = "websockets" if args.flag("websocket") else "tcp"
+        form = (self.five, None if self.five else args.flag("clean"), transport)
         if not again or form != self.form:
-            self.client, self.form = self.build(args.value("client_id"), form[1]), form
+            self.client, self.form = self.build(args.value("client_id"), form[1], transport), form
         self.client.username_pw_set(args.text("user"), args.value("password"))
         self.client.will_clear()
         if args.written("will_topic") is not None:

@@ -297,8 +297,9 @@ class Agent:
     def do_connect(self, args: Args) -> Steps:
         if args.text("mqtt") not in self.adapter.mqtt.split(","):
             raise Failure("unsupported", "the client does not speak this version")
-        if args.flag("tls"):
-            self.need("tls")
+        for layer in ("tls", "websocket"):
+            if args.flag(layer):
+                self.need(layer)
         client_id = args.written("client_id") or b""
         again, self.client_id = client_id == self.client_id, client_id
         self.ping_every = args.number("keepalive") * 500 if self.pings_for_client() else 0

@@ -29,6 +29,9 @@ const AGENT: [(&str, &str); 6] = [
     (UMQTT, include_str!("../../../firmware/adapters/umqtt_simple.py")),
     (OPENMV, include_str!("../../../firmware/adapters/openmv.py")),
 ];
+/// Only for a file that names it, since asyncio takes much of a small board's heap.
+const ASYNCIO: (&str, &str) =
+    ("hil_asyncio", include_str!("../../../firmware/micropython/agent/hil_asyncio.py"));
 const UMQTT: &str = "umqtt_simple";
 const OPENMV: &str = "openmv";
 const RIGS_ADAPTER: &str = "hil_adapter";
@@ -137,6 +140,9 @@ fn choices(board: &Board) -> Vec<(Option<&str>, &'static str)> {
 async fn install_file(upload: &mut Upload<'_, '_>, name: &str, file: &Path) -> Result<(), Trouble> {
     let source = read_text(file).map_err(|error| RigError::new(error.to_string()))?;
     let origin = format!("{} (in RAM)", file.file_name().unwrap_or_default().display());
+    if source.contains(ASYNCIO.0) {
+        install(upload, ASYNCIO.0, ASYNCIO.0, ASYNCIO.1).await?;
+    }
     install(upload, name, &origin, &source).await
 }
 

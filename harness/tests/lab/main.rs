@@ -1,5 +1,6 @@
 //! Tests against real peers. Each is ignored until `fixtures/lab/run` has installed them.
 
+mod adapters;
 mod agents;
 mod bad_link;
 mod bare_metal;
