@@ -46,9 +46,9 @@ fn the_schema_points_at_a_typo(#[case] format: &str, #[case] text: &str, #[case]
 
 #[test]
 #[ignore = "needs the lab: fixtures/lab/run"]
-fn actionlint_passes_the_github_example() {
+fn actionlint_passes_the_github_example_and_the_release_workflow() {
     let done = Command::new(lab("actionlint/bin/actionlint"))
-        .arg(repo("fixtures/ci/github-actions.yml"))
+        .args(["fixtures/ci/github-actions.yml", ".github/workflows/release.yml"].map(repo))
         .output()
         .unwrap();
     assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stdout));
