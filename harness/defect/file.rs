@@ -237,7 +237,7 @@ fn quirks(node: &Node) -> Result<Quirks, InputError> {
     let name = node.text("`websocket`")?;
     let [wrong_subprotocol, accepts_text, needs_aligned_frames] = QUIRKS.map(|known| known == name);
     match QUIRKS.contains(&name) {
-        true => Ok(Quirks { wrong_subprotocol, accepts_text, needs_aligned_frames }),
+        true => Ok(Quirks { wrong_subprotocol, accepts_text, needs_aligned_frames, ..Quirks::default() }),
         false => Err(InputError::unknown("WebSocket fault", name, QUIRKS).located(&node.at)),
     }
 }

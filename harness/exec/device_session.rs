@@ -13,6 +13,7 @@ use crate::error::RigError;
 use crate::link::Acceptor;
 use crate::link::credentials::Credentials;
 use crate::link::listener::{DeviceListener, ShutPort, turn_away};
+use crate::link::websocket::Quirks;
 use crate::rig::Boot;
 use crate::scenario::action::{Outage, TlsSettings};
 
@@ -84,6 +85,7 @@ pub struct DeviceSession<'a> {
     acceptor: Acceptor,
     tls: Option<TlsSettings>,
     has_credentials: bool,
+    websocket: bool,
 }
 
 impl<'a> DeviceSession<'a> {
@@ -93,6 +95,7 @@ impl<'a> DeviceSession<'a> {
         let boot = device.board().release.as_ref().and_then(|settings| settings.start.as_ref());
         let restartable = release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait);
         Self {
+            websocket: device.board().websocket,
             device: Some(device),
             listener,
             shut_port: None,
@@ -165,7 +168,13 @@ impl<'a> DeviceSession<'a> {
         match (self.stale, self.refusing) {
             (true, _) => Admission::Ignore,
             (false, true) => Admission::Refuse,
-            (false, false) => Admission::Accept(self.acceptor.clone()),
+            (false, false) => {
+                let lenient = Quirks { needs_no_subprotocol: true, ..Quirks::default() };
+                Admission::Accept(Acceptor {
+                    websocket: self.websocket.then_some(lenient),
+                    ..self.acceptor.clone()
+                })
+            }
         }
     }
 
@@ -193,6 +202,14 @@ impl<'a> DeviceSession<'a> {
         self.acceptor = self.credentials.acceptor(&settings).map_err(Stop::Skip)?;
         self.tls = Some(settings);
         Ok(())
+    }
+
+    pub fn use_websocket(&mut self) {
+        self.websocket = true;
+    }
+
+    pub fn wants_websocket(&self) -> bool {
+        self.websocket
     }
 
     pub fn accepts_tls(&self) -> bool {

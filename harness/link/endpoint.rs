@@ -44,6 +44,7 @@ pub struct Endpoint {
     port: u16,
     tls: Option<Arc<ClientConfig>>,
     websocket: bool,
+    quirks: Quirks,
     pinned: Option<SocketAddr>,
 }
 
@@ -56,11 +57,23 @@ impl Endpoint {
         Self::local("ws", address)
     }
 
+    pub fn with_quirks(self, quirks: Quirks) -> Self {
+        Self { quirks, ..self }
+    }
+
     fn local(scheme: &str, address: SocketAddr) -> Self {
         let host = address.ip().to_string();
         let url = Url::parse(&format!("{scheme}://{}", SocketAddr::new(address.ip(), address.port())))
             .expect("an address makes a URL");
-        Self { url, host, port: address.port(), tls: None, websocket: scheme == "ws", pinned: Some(address) }
+        Self {
+            url,
+            host,
+            port: address.port(),
+            tls: None,
+            websocket: scheme == "ws",
+            quirks: Quirks::default(),
+            pinned: Some(address),
+        }
     }
 
     /// Also returns the URL's user and password.
@@ -93,7 +106,15 @@ impl Endpoint {
         let _ = (url.set_username(""), url.set_password(None));
         let tls = secure.then(|| tls::client(files)).transpose()?;
         Ok((
-            Self { port: url.port().unwrap_or(default_port), url, host, tls, websocket, pinned: None },
+            Self {
+                port: url.port().unwrap_or(default_port),
+                url,
+                host,
+                tls,
+                websocket,
+                quirks: Quirks::default(),
+                pinned: None,
+            },
             user,
             password,
         ))
@@ -132,7 +153,11 @@ impl Endpoint {
             transport.stream =
                 Box::new(TlsConnector::from(config.clone()).connect(name, transport.stream).await?);
         }
-        if self.websocket { websocket::connect(&self.url, transport).await } else { Ok(transport) }
+        if self.websocket {
+            websocket::connect(&self.url, transport, self.quirks).await
+        } else {
+            Ok(transport)
+        }
     }
 }
 

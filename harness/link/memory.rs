@@ -41,7 +41,7 @@ impl Dialler for MemoryDialler {
             let (near, far) = tokio::io::duplex(WINDOW);
             self.callers.send(far).map_err(|_| io::ErrorKind::ConnectionRefused)?;
             match self.is_websocket() {
-                true => websocket::connect(&self.url, transport(near)).await,
+                true => websocket::connect(&self.url, transport(near), Quirks::default()).await,
                 false => Ok(transport(near)),
             }
         })

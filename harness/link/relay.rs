@@ -76,7 +76,7 @@ pub trait Filter: Send {
     /// A side has sent a WebSocket text frame. Its `Closed` follows.
     fn text_frame(&mut self, _connection: usize, _from: Side) {}
 
-    /// How the relay's WebSocket listener misbehaves.
+    /// How the relay's end of a WebSocket misbehaves.
     fn websocket(&self) -> Quirks {
         Quirks::default()
     }
@@ -90,6 +90,15 @@ pub fn forward(connection: usize, event: Event) -> Option<Action> {
         Event::Closed { by, how } => (by, Effect::Close(how)),
     };
     Some(Action { connection, after: Duration::ZERO, to: from.other(), what })
+}
+
+/// Lets everything cross as it is.
+pub struct Unchanged;
+
+impl Filter for Unchanged {
+    fn on(&mut self, connection: usize, event: Event, out: &mut Vec<Action>) {
+        out.extend(forward(connection, event));
+    }
 }
 
 /// It stops when dropped.

@@ -27,14 +27,17 @@ use super::socket::Controls;
 
 /// With a second name on offer, a server that merely echoes the first is told from one that chooses.
 const OFFERED: &str = "x-decoy, mqtt";
+const DECOY: &str = "x-decoy";
 
-/// Ways for a server to break chapter 6, for planted defects. The default has none.
+/// Ways for either end to depart from chapter 6, as planted defects do. The default has none.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quirks {
     pub wrong_subprotocol: bool,
     pub accepts_text: bool,
     /// Takes each frame for one whole packet, and closes on any other.
     pub needs_aligned_frames: bool,
+    /// Lets a client in that does not offer `mqtt`, so that the rest of it can be judged.
+    pub needs_no_subprotocol: bool,
 }
 
 /// The error with which a read ends when the other side sends a text frame.
@@ -47,46 +50,51 @@ fn config() -> Option<WebSocketConfig> {
     Some(config.max_message_size(Some(MAX_FRAME)).max_frame_size(Some(MAX_FRAME)))
 }
 
-pub(super) async fn connect(url: &Url, mut transport: Transport) -> io::Result<Transport> {
+pub(super) async fn connect(url: &Url, mut transport: Transport, quirks: Quirks) -> io::Result<Transport> {
     let mut request = url.as_str().into_client_request().map_err(io_error)?;
-    request.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(OFFERED));
+    let offered = if quirks.wrong_subprotocol { DECOY } else { OFFERED };
+    request.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(offered));
     let (socket, response) = tokio_tungstenite::client_async_with_config(request, transport.stream, config())
         .await
         .map_err(io_error)?;
     let chosen = response.headers().get(SEC_WEBSOCKET_PROTOCOL);
     transport.handshake.subprotocol =
         chosen.map(|name| String::from_utf8_lossy(name.as_bytes()).into_owned());
-    transport.stream = Box::new(Bridge {
-        socket,
-        unread: Bytes::new(),
-        controls: transport.controls.clone(),
-        quirks: Quirks::default(),
-    });
+    transport.stream =
+        Box::new(Bridge { socket, unread: Bytes::new(), controls: transport.controls.clone(), quirks });
     Ok(transport)
 }
 
-struct ChooseSubprotocol(&'static str);
+struct ChooseSubprotocol<'a> {
+    name: &'static str,
+    insists: bool,
+    chosen: &'a mut Option<String>,
+}
 
-impl Callback for ChooseSubprotocol {
+impl Callback for ChooseSubprotocol<'_> {
     fn on_request(self, request: &Request, mut response: Response) -> Result<Response, ErrorResponse> {
         let offers =
             request.headers().get_all(SEC_WEBSOCKET_PROTOCOL).iter().filter_map(|value| value.to_str().ok());
-        if !offers.flat_map(|list| list.split(',')).any(|name| name.trim() == self.0) {
+        if offers.flat_map(|list| list.split(',')).any(|name| name.trim() == self.name) {
+            response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(self.name));
+            *self.chosen = Some(self.name.to_owned());
+        } else if self.insists {
             let mut refusal = ErrorResponse::new(Some("the subprotocol `mqtt` was not offered".into()));
             *refusal.status_mut() = tokio_tungstenite::tungstenite::http::StatusCode::BAD_REQUEST;
             return Err(refusal);
         }
-        response.headers_mut().insert(SEC_WEBSOCKET_PROTOCOL, HeaderValue::from_static(self.0));
         Ok(response)
     }
 }
 
 pub(super) async fn accept(mut transport: Transport, quirks: Quirks) -> io::Result<Transport> {
-    let name = if quirks.wrong_subprotocol { "x-decoy" } else { "mqtt" };
-    let accepting =
-        tokio_tungstenite::accept_hdr_async_with_config(transport.stream, ChooseSubprotocol(name), config());
+    let choice = ChooseSubprotocol {
+        name: if quirks.wrong_subprotocol { DECOY } else { "mqtt" },
+        insists: !quirks.needs_no_subprotocol,
+        chosen: &mut transport.handshake.subprotocol,
+    };
+    let accepting = tokio_tungstenite::accept_hdr_async_with_config(transport.stream, choice, config());
     let socket = accepting.await.map_err(io_error)?;
-    transport.handshake.subprotocol = Some(name.to_owned());
     transport.stream =
         Box::new(Bridge { socket, unread: Bytes::new(), controls: transport.controls.clone(), quirks });
     Ok(transport)

@@ -86,6 +86,9 @@ pub struct Board {
     /// What the device's TLS library can take.
     #[serde(default)]
     pub tls: TlsProfile,
+    /// It speaks MQTT over WebSocket in every case, not only in those of chapter 6.
+    #[serde(default)]
+    pub websocket: bool,
     /// How the shipped application is started and recognised, for `mode: release`.
     pub release: Option<Release>,
 

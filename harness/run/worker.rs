@@ -8,10 +8,10 @@ use tokio::net::TcpStream;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::timekeeping::marks_bytes;
 use super::broker::ANY_LOOPBACK_PORT;
 use super::device_network::{BoardEndpoint, DeviceNetwork};
 use super::habits::Habits;
+use super::timekeeping::marks_bytes;
 use crate::device::agent::Line;
 use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
@@ -19,7 +19,7 @@ use crate::exec::Timing;
 use crate::exec::{self, AttachedDevice, CaseContext, Conditions};
 use crate::link::Endpoint;
 use crate::link::listener::{DeviceSignature, turn_away};
-use crate::link::relay::{Filter, Relay};
+use crate::link::relay::{Filter, Relay, Unchanged};
 use crate::model::{CaseResult, Happening, Hardware, Judge, Subject, Symptom, Verdict};
 use crate::rig::Console;
 use crate::rig::child::quote;
@@ -89,7 +89,8 @@ impl BoardWorker {
     ) -> Result<(BoardEndpoint, DeviceSignature), RigError> {
         if network.is_release() {
             let release = device.board().release.clone().unwrap_or_default();
-            let client_id = release.client_id.clone().filter(|_| release.tls.is_none());
+            let client_id =
+                release.client_id.clone().filter(|_| release.tls.is_none() && !device.board().websocket);
             return Ok((
                 network.endpoint(real, release.peer, Some(release.port())).await?,
                 DeviceSignature { peer: release.peer, client_id },
@@ -200,14 +201,23 @@ impl BoardWorker {
     ) -> Result<CaseResult, RigError> {
         self.make_ready().await?;
         let BoardEndpoint { listener, host, credentials } = &self.endpoint;
-        let relay =
-            filter.map(|filter| Relay::start(ANY_LOOPBACK_PORT, Endpoint::tcp(listener.address), filter));
+        let mut facts = self.facts.clone();
+        // The virtual camera has a relay for its WebSocket, as a board may have a modem.
+        let is_virtual = matches!(self.device.board().console, Some(Console::Virtual(_)));
+        let relay = if is_virtual && !self.network.is_release() && case.asks_for("websocket") {
+            Arc::make_mut(&mut facts).capabilities.extend(["websocket".to_owned()]);
+            let filter = filter.unwrap_or_else(|| Box::new(Unchanged));
+            let harness = Endpoint::websocket(listener.address).with_quirks(filter.websocket());
+            Some(Relay::start(ANY_LOOPBACK_PORT, harness, filter))
+        } else {
+            filter.map(|filter| Relay::start(ANY_LOOPBACK_PORT, Endpoint::tcp(listener.address), filter))
+        };
         let relay =
             relay.transpose().map_err(|error| RigError::new(format!("cannot start a relay: {error}")))?;
         let port = relay.as_ref().map_or(listener.address, Relay::address).port();
         let context = CaseContext {
             subject: &self.subject.name,
-            facts: self.facts.clone(),
+            facts,
             conditions: Conditions::live(if self.network.is_release() {
                 timing.for_release()
             } else {
@@ -294,6 +304,7 @@ fn facts_of(network: &DeviceNetwork, device: &Device) -> Facts {
         .into_iter()
         .chain(device.board().commands.keys().map(String::as_str));
     facts.capabilities.extend(abilities.filter(|ability| device.can(ability)).map(str::to_owned));
+    facts.capabilities.extend(device.board().websocket.then(|| "websocket".to_owned()));
     facts.add_values(network.values.iter().map(|(name, value)| (name.clone(), Value::text(value))));
     if let Some(hello) = device.hello() {
         facts.capabilities.extend(hello.caps.iter().cloned().chain(["agent".to_owned()]));

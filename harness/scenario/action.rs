@@ -50,6 +50,7 @@ pub enum Action {
     Accept(Draft),
     Grant(Value),
     Tls(TlsSettings),
+    WebSocket,
     Device(DeviceAction),
 }
 
@@ -183,7 +184,10 @@ impl Action {
     pub(super) fn can_fail(&self) -> bool {
         match self {
             Self::Device(action) => matches!(action, DeviceAction::Expect(_) | DeviceAction::Online(_)),
-            _ => !matches!(self, Self::Send { .. } | Self::Fault(_) | Self::Disconnect(_) | Self::Tls(_)),
+            _ => !matches!(
+                self,
+                Self::Send { .. } | Self::Fault(_) | Self::Disconnect(_) | Self::Tls(_) | Self::WebSocket
+            ),
         }
     }
 }

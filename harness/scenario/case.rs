@@ -114,6 +114,13 @@ impl Case {
         self.words("needs", self.scenario.needs.as_ref(), scope)
     }
 
+    /// Whether `needs` names this capability, whatever the subject.
+    pub fn asks_for(&self, capability: &str) -> bool {
+        let needs =
+            self.scenario.needs.as_ref().and_then(|_| self.needs(&self.scope_for_checking(None).ok()?).ok());
+        needs.is_some_and(|needs| needs.iter().any(|need| need == capability))
+    }
+
     pub fn lacks(&self, scope: &Scope) -> Result<Vec<String>, InputError> {
         self.words("lacks", self.scenario.lacks.as_ref(), scope)
     }

@@ -105,7 +105,7 @@ impl Expectation {
             "traffic" => Self::Traffic(period()?),
             "nothing" => Self::Nothing(Marker::parse(argument)?),
             "connection" => {
-                let names = ["handshake", "version", "server_name", "client_certificate"];
+                let names = ["handshake", "version", "server_name", "client_certificate", "subprotocol"];
                 let fields = Value::Map(Settings::parse(form, argument, &names)?.0);
                 Self::Connection(Matcher::Fields(Matcher::fields(&fields)?))
             }

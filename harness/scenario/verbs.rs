@@ -72,8 +72,6 @@ pub(super) static VERBS: &[Verb] = &[
         Takes::Fields(Kind::Pingreq, Action::Exchange)).answered_by(Kind::Pingresp),
     verb("disconnect", CLIENT, "Sends DISCONNECT and closes.",
         Takes::Fields(Kind::Disconnect, Action::Disconnect)),
-    verb("send_text", CLIENT, "Sends a packet in a WebSocket text frame.",
-        Takes::Other(Shape::Packets, |call| send(call, true))),
 
     verb("accept", BROKER, "Takes the device's next CONNECT, and answers with this CONNACK.",
         Takes::Fields(Kind::Connack, Action::Accept)),
@@ -85,9 +83,12 @@ pub(super) static VERBS: &[Verb] = &[
         Takes::Other(Shape::Words(&Outage::NAMES), |call| Ok(Action::Fault(Fault::Outage(Outage::read(call.arguments)?))))),
     verb("tls", BROKER, "Speaks TLS on later connections.",
         Takes::Settings(&TlsSettings::NAMES, |settings, _| Ok(Action::Tls(TlsSettings::read(&settings)?)))),
+    verb("websocket", BROKER, "Speaks WebSocket on later connections.", Takes::Nothing(|| Action::WebSocket)),
 
     verb("send", CONNECTION, "Sends a packet, or a list of them in one write, and waits for nothing.",
         Takes::Other(Shape::Packets, |call| send(call, false))),
+    verb("send_text", CONNECTION, "Sends a packet in a WebSocket text frame.",
+        Takes::Other(Shape::Packets, |call| send(call, true))),
     verb("publish", CONNECTION, "Publishes, and completes the QoS exchange.",
         Takes::Fields(Kind::Publish, Action::Exchange)).answered_by(Kind::Puback),
     verb("expect", CONNECTION, "Takes the oldest unread packet or event of that type, which must match.",

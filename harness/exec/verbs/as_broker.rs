@@ -76,6 +76,7 @@ pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> S
         ("version", handshake.tls_version.map(Value::text).into()),
         ("server_name", handshake.server_name.map(Value::text).into()),
         ("client_certificate", handshake.client_certificate.into()),
+        ("subprotocol", handshake.subprotocol.map(Value::text).into()),
     ]);
     let held = matcher.check(&value);
     let outcome = Observed { value, at: Some(connection.dialled()), event: None };
@@ -108,6 +109,12 @@ pub fn use_tls(run: &mut CaseRunner, settings: TlsSettings) -> StepResult {
         run.step.allow_for_handshake();
     }
     run.session()?.use_tls(settings)?;
+    Ok(Observed::NOTHING)
+}
+
+pub fn use_websocket(run: &mut CaseRunner) -> StepResult {
+    run.limits.require(true, "websocket")?;
+    run.session()?.use_websocket();
     Ok(Observed::NOTHING)
 }
 

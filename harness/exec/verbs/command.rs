@@ -98,6 +98,9 @@ async fn request_as(
             store_credentials(run).await?;
             keys.word("tls", 1).word("server_name", SERVER_NAME);
         }
+        if run.session()?.wants_websocket() {
+            keys.word("websocket", 1);
+        }
     }
     if text {
         keys.word("text", 1);
@@ -124,7 +127,8 @@ fn is_ordinary_connect(run: &CaseRunner, packet: &Packet) -> bool {
     };
     run.limits.facts().device.member("usual_keepalive").as_int() == Some(connect.keepalive.into())
         && connect.client_id.as_ref().is_some_and(is_portable)
-        && (connect.user.is_some() || connect.password.is_none())
+        // Some clients take a login only whole.
+        && connect.user.is_some() == connect.password.is_some()
         && connect.user.iter().chain(&connect.password).all(is_plain)
         && only_expiry(&packet.properties)
         && connect.will.iter().all(|will| {

@@ -38,6 +38,7 @@ pub async fn act(run: &mut CaseRunner<'_>, name: &str, part: Part, action: Actio
         Action::Open { websocket } => as_client::open(run, name, *websocket).await,
         Action::Accept(draft) => as_broker::accept(run, draft).await,
         Action::Tls(settings) => as_broker::use_tls(run, settings.clone()),
+        Action::WebSocket => as_broker::use_websocket(run),
         Action::Fault(fault) => fault::inflict(run, name, part, fault).await,
         Action::Expect(expectation) => expect::expect(run, name, part, expectation).await,
         Action::Reject(rejection) => reject::reject(run, name, part, rejection).await,

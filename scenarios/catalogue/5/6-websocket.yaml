@@ -6,19 +6,16 @@ statements:
     level: must
     binds: [broker, device]
     summary: Packets travel in binary frames, and a receiver closes on any other data frame.
-    unseen: { device: The harness serves devices over TCP and TLS only; it sees no WebSocket of theirs. }
   - id: MQTT-6.0.0-2
     section: "6"
     level: must
     binds: [broker, device]
     summary: A receiver copes with packets that share a frame or span several.
-    unseen: { device: The harness serves devices over TCP and TLS only; it sees no WebSocket of theirs. }
   - id: MQTT-6.0.0-3
     section: "6"
     level: must
     binds: [device]
     summary: A client offers the subprotocol `mqtt`.
-    unseen: { device: The harness serves devices over TCP and TLS only; it sees no WebSocket of theirs. }
   - id: MQTT-6.0.0-4
     section: "6"
     level: must
