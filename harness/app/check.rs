@@ -65,7 +65,7 @@ impl Source {
             });
         }
         let capture = capture::open(input).map_err(|error| refuse(&error))?;
-        Ok((capture, Settings { ports: self.ports.clone(), secrets, in_full: None }))
+        Ok((capture, Settings { ports: self.ports.clone(), secrets, ..Settings::default() }))
     }
 }
 
@@ -73,6 +73,7 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
     let (capture, settings) = options.source.open()?;
     let name = options.source.name();
     let mut recorder = TrafficRecorder::new(&options.output, options.command, [name.clone(), name], None)?;
+    let settings = Settings { inspectors: Some(recorder.inspectors()), ..settings };
     let mut view = LiveView::default();
     let viewer = &mut |connection, at, observation: Observation| {
         if options.packets {

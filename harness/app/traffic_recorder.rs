@@ -3,7 +3,7 @@
 use super::recorder::{OutputOptions, Recorder};
 use crate::capture::subject_name;
 use crate::error::{Error, Exit};
-use crate::model::{CaseResult, Ending, Extent, Plan, RunEvent, Subject};
+use crate::model::{CaseResult, Ending, Extent, Inspectors, Plan, RunEvent, Subject};
 use crate::spec::Role;
 
 pub struct TrafficRecorder {
@@ -37,6 +37,10 @@ impl TrafficRecorder {
             self.recorder.event(RunEvent::Subject(subject.clone()));
         }
         self.recorder.event(RunEvent::CaseFinished(Box::new(case)));
+    }
+
+    pub fn inspectors(&self) -> Inspectors {
+        self.recorder.inspectors()
     }
 
     pub fn note(&mut self, text: String) {

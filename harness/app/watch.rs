@@ -122,7 +122,7 @@ async fn watch(options: Options) -> Result<Exit, Error> {
             Some(Role::Device),
         )?;
         *slot = Some(Watcher {
-            tap: Tap::new(&name, acceptor.transport()),
+            tap: Tap::new(&name, acceptor.transport(), Some(recorder.inspectors())),
             view: LiveView::default(),
             recorder,
             quiet: output.quiet,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::shortfall::Shortfall;
 use super::transcript::Transcript;
-use crate::model::{CaseResult, Extent, Finding, Omission, Verdict};
+use crate::model::{CaseResult, Extent, Finding, Inspectors, Omission, Verdict};
 use crate::spec::Role;
 use crate::wire::Version;
 
@@ -19,6 +19,7 @@ const LARGE_ROOM: usize = 16 << 20;
 pub struct ConnectionIndex {
     room: usize,
     in_full: Option<usize>,
+    inspectors: Option<Inspectors>,
     /// Its omissions are added at the end.
     extent: Extent,
     omissions: BTreeMap<Shortfall, Omission>,
@@ -29,16 +30,18 @@ pub struct ConnectionIndex {
 
 impl ConnectionIndex {
     /// The first connection's timeline may take `room` bytes, the second's half of that, and so on.
-    pub fn new(room: usize, in_full: Option<usize>) -> Self {
+    pub fn new(room: usize, in_full: Option<usize>, inspectors: Option<Inspectors>) -> Self {
         let (extent, omissions, others) = Default::default();
-        Self { room, in_full, extent, omissions, listed_faulty: 0, others }
+        Self { room, in_full, inspectors, extent, omissions, listed_faulty: 0, others }
     }
 
     pub fn open(&mut self, route: String, transport: &'static str, at: Duration) -> Transcript {
         self.extent.connections += 1;
         let number = self.extent.connections;
         let room = if self.in_full == Some(number) { LARGE_ROOM } else { SMALL_ROOM.max(self.room / number) };
-        Transcript::new(number, route, transport, at, room)
+        let mut transcript = Transcript::new(number, route, transport, at, room);
+        transcript.inspector = self.inspectors.as_ref().map(|make| make());
+        transcript
     }
 
     /// The cases to report now.

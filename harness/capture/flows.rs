@@ -15,7 +15,7 @@ use super::segment::{self, Segment, Unusable};
 use super::shortfall::Shortfall;
 use super::transcript::Viewer;
 use crate::model::text::counted;
-use crate::model::{CaseResult, Extent, Omission};
+use crate::model::{CaseResult, Extent, Inspectors, Omission};
 
 const TIMELINE_ROOM: usize = 512 << 10;
 const MAX_OPEN: usize = 20_000;
@@ -31,6 +31,7 @@ pub struct Settings {
     pub secrets: KeyLog,
     /// The number of a connection whose cases are wanted, with as much of its timeline as a scenario can hold.
     pub in_full: Option<usize>,
+    pub inspectors: Option<Inspectors>,
 }
 
 /// What there is to say about the capture itself.
@@ -47,7 +48,7 @@ pub fn check(
     cases: &mut dyn FnMut(CaseResult),
 ) -> Summary {
     let context = Context {
-        index: ConnectionIndex::new(TIMELINE_ROOM, settings.in_full),
+        index: ConnectionIndex::new(TIMELINE_ROOM, settings.in_full, settings.inspectors.clone()),
         viewer,
         ports: &settings.ports,
         servers: HashMap::new(),

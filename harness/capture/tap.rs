@@ -10,7 +10,7 @@ use super::shortfall::Shortfall;
 use super::transcript::{Transcript, Viewer};
 use crate::link::MAX_FRAME;
 use crate::link::relay::Event;
-use crate::model::{CaseResult, Closing, Extent};
+use crate::model::{CaseResult, Closing, Extent, Inspectors};
 use crate::wire::{self, Side};
 
 const TIMELINE_ROOM: usize = 16 << 20;
@@ -40,11 +40,11 @@ enum End {
 }
 
 impl Tap {
-    pub fn new(broker: &str, transport: &'static str) -> Self {
+    pub fn new(broker: &str, transport: &'static str, inspectors: Option<Inspectors>) -> Self {
         Self {
             route: format!("to {broker}"),
             transport,
-            index: ConnectionIndex::new(TIMELINE_ROOM, None),
+            index: ConnectionIndex::new(TIMELINE_ROOM, None, inspectors),
             open: BTreeMap::new(),
         }
     }

@@ -8,8 +8,8 @@ use itertools::Itertools;
 
 use super::shortfall::{Shortfall, Shortfalls};
 use crate::model::{
-    CaseResult, Closing, Connection, Event, Evidence, Extent, Finding, Frame, Happening, Judge, Normalise,
-    Symptom, Verdict,
+    CaseResult, Closing, Connection, Event, Evidence, Extent, Finding, Frame, Happening, Inspector, Judge,
+    Normalise, Symptom, Verdict,
 };
 use crate::spec::monitor::{Monitor, Violation};
 use crate::spec::{Level, Role, Rule};
@@ -28,6 +28,8 @@ pub enum Observation<'a> {
         version: Version,
     },
     Violation(&'a Violation),
+    /// By a contract or a service's limit.
+    Finding(&'a Finding),
     Closed {
         by: Side,
         how: Closing,
@@ -55,6 +57,7 @@ pub struct Transcript {
     began: Duration,
     now: Duration,
     monitor: Monitor,
+    pub inspector: Option<Box<dyn Inspector>>,
     packets: [u64; 2],
     findings: [Vec<Finding>; 2],
     timeline: Vec<Event>,
@@ -77,6 +80,7 @@ impl Transcript {
             began,
             now: began,
             monitor: Monitor::observing(),
+            inspector: None,
             packets: [0; 2],
             findings: Default::default(),
             timeline: vec![Event { at_us: 0, what: Happening::Open { connection: 0 } }],
@@ -128,14 +132,20 @@ impl Transcript {
         self.now = self.now.max(at);
         viewer(self.number, at, Observation::Packet { from, frame, version: self.monitor.version() });
 
-        let cost = EVENT_COST + frame.len();
-        if violations.is_empty() && cost > self.room {
+        let inspected = self.inspector.as_mut().map(|it| it.packet(from, frame, self.monitor.version()));
+        let (findings, cost) = (inspected.unwrap_or_default(), EVENT_COST + frame.len());
+        if violations.is_empty() && findings.is_empty() && cost > self.room {
             (self.room, self.left_out) = (0, self.left_out + 1);
             return;
         }
         self.log(Happening::Packet { connection: 0, from, frame: excerpt(frame, self.room.max(SHOWN)) });
         self.room = self.room.saturating_sub(cost);
         self.charge(violations, viewer);
+        for mut finding in findings {
+            viewer(self.number, at, Observation::Finding(&finding));
+            finding.evidence.iter_mut().for_each(|evidence| evidence.event = self.timeline.len() - 1);
+            self.findings[from as usize].push(finding);
+        }
     }
 
     /// See `Monitor::client_did_not_wait`.
@@ -206,7 +216,8 @@ impl Transcript {
     fn case(&mut self, role: Role) -> CaseResult {
         let (side, mqtt) = (role.side(), self.monitor.version());
         let findings = std::mem::take(&mut self.findings[side as usize]);
-        let monitored = self.monitor.held(side);
+        let mut monitored = self.monitor.held(side);
+        monitored.extend(self.inspector.iter().flat_map(|inspector| inspector.kept(side)));
         let kept = if monitored.is_empty() { Verdict::Skipped } else { Verdict::Pass };
         let verdict = findings.iter().map(|finding| finding.verdict).max().unwrap_or(kept);
         let unjudged = match self.packets[side as usize] {

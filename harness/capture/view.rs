@@ -6,9 +6,10 @@ use anstyle::AnsiColor;
 use itertools::Itertools;
 
 use super::transcript::Observation;
-use crate::model::Closing;
-use crate::spec::Level;
+use crate::model::text::printable;
+use crate::model::{Closing, Finding, Verdict};
 use crate::spec::monitor::Violation;
+use crate::spec::{Level, Rule};
 use crate::wire::{self, Body, Connect, Packet, Side, quoted};
 
 /// Times count from the first thing seen.
@@ -40,6 +41,11 @@ impl LiveView {
                 return format!("{seconds:10.3} #{connection:<3} not judged: {why}\n");
             }
             Observation::Violation(violation) => return violation_lines(violation, 23),
+            Observation::Finding(Finding { verdict, rules, symptom, expected, seen, .. }) => {
+                let [symptom, expected, seen] =
+                    [&symptom.to_string(), expected, seen].map(|it| printable(it).into_owned());
+                return fault_lines(*verdict == Verdict::Fail, rules, [&symptom, &expected, &seen], 23);
+            }
         };
         let sender = if side == Side::Client { "client" } else { "broker" };
         format!("{seconds:10.3} #{connection:<3} {sender} {what}\n")
@@ -64,9 +70,12 @@ fn described(packet: &Packet) -> String {
 }
 
 pub fn violation_lines(violation: &Violation, indent: usize) -> String {
-    let Violation { rules, check: symptom, expected, seen, .. } = violation;
-    let (word, colour) =
-        if violation.level == Level::Must { ("fail", AnsiColor::Red) } else { ("warn", AnsiColor::Yellow) };
+    let Violation { level, rules, check, expected, seen, .. } = violation;
+    fault_lines(*level == Level::Must, rules, [&check.to_string(), expected, seen], indent)
+}
+
+fn fault_lines(fails: bool, rules: &[Rule], [symptom, expected, seen]: [&str; 3], indent: usize) -> String {
+    let (word, colour) = if fails { ("fail", AnsiColor::Red) } else { ("warn", AnsiColor::Yellow) };
     let (style, margin, rules) = (colour.on_default().bold(), " ".repeat(indent), rules.iter().join(", "));
     format!(
         "{margin}{style}{word}{style:#} {rules}: {symptom}\n{margin}     expected {expected}; seen {seen}\n"

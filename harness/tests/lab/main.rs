@@ -11,6 +11,7 @@ mod browser;
 mod capture_kinds;
 mod captures;
 mod console;
+mod contracts;
 mod cortex_m;
 mod formats;
 mod habits;

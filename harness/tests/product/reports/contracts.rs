@@ -31,6 +31,7 @@ fn a_learned_contract_passes_its_camera_and_fails_another() {
     desk.write("contract.yaml", &contract.replace("uptime_ms", "uptime_s"));
     let failed = desk.expect(1, &format!("{RUN} --contract contract.yaml --out bad"));
     ["uptime_s", "contract.yaml:", "--contract contract.yaml"].iter().for_each(|it| assert_says(&failed, it));
+    assert_says(&desk.expect(1, "check good/capture.pcapng --contract contract.yaml"), "uptime_s");
     desk.expect(0, &format!("{RUN} --contract contract.yaml --baseline bad"));
     desk.expect(0, "waive bad --reason renamed --waivers waivers.yaml");
     desk.expect(0, &format!("{RUN} --contract contract.yaml --waivers waivers.yaml"));
