@@ -115,7 +115,7 @@ pub fn print_scenario(source: &Source, connection: usize, subjects: &[Role]) -> 
             scenario
                 .disturbing
                 .then_some("# It uses the captured topics and client id: run it with --disturbing.\n"),
-            (!is_whole).then_some("# The connection is too long for a scenario, and this is its start.\n"),
+            (!is_whole).then_some("# The connection is too long for a scenario, and this is part of it.\n"),
         ];
         format!("{}{scenario}", remarks.into_iter().flatten().format(""))
     };

@@ -76,6 +76,26 @@ pub fn drop_login(packet: &mut Packet) {
     }
 }
 
+/// A run judges neither legacy 3.1 nor a bridge, so they connect as ordinary clients.
+pub fn drop_dialect(packet: &mut Packet) {
+    if let Body::Connect(connect) = &mut packet.body {
+        (connect.protocol, connect.level) = ("MQTT".into(), connect.version().level());
+    }
+}
+
+/// Puts filler of the same length in place of a longer payload, a will's too.
+pub fn shorten(fields: &mut Fields, longest: usize) {
+    for (name, value) in fields {
+        match value {
+            Value::Map(will) if name == "will" => shorten(will, longest),
+            Value::Bytes(payload) if name == "payload" && payload.len() > longest => {
+                *value = Value::map([("text", Value::text("x")), ("times", payload.len().into())]);
+            }
+            _ => {}
+        }
+    }
+}
+
 /// For a CONNECT whose fault may lie in its login, which therefore keeps its place and its length.
 pub fn blank_user(frame: &Bytes, version: Version) -> Bytes {
     let mut bytes = frame.to_vec();

@@ -3,6 +3,7 @@
 //! That side's packets are sent as they were, and in their order. Of the subject, the scenario expects what those
 //! packets call for, and not what was captured: it must pass once the fault is mended. The monitor finds the fault.
 
+mod excerpt;
 mod fields;
 
 use std::collections::{HashMap, HashSet};
@@ -16,13 +17,12 @@ use crate::spec::{Level, Role, monitor};
 use crate::wire::{self, Body, Kind, Packet, Side, Value, Version};
 
 const PROMISE: &str = "promise replay";
-/// With these, and three characters for a byte, two scenarios stay within what a file may hold.
-const MOST_PACKETS: usize = 1000;
-const MOST_BYTES: usize = 256 << 10;
+/// An agent's command holds a payload of this size even if every byte is escaped.
+const LONGEST_COMMANDED: usize = 256;
 /// The client that publishes what the captured broker had from elsewhere.
 const OTHER: &str = "other";
 
-/// `cases` are the connection's two. Also returns whether it has reached the connection's end.
+/// `cases` are the connection's two. Also returns whether it holds all of the connection.
 pub fn scenario(cases: &[CaseResult; 2], subject: Role) -> (Scenario, bool) {
     let (case, played) = (&cases[0], subject.side().other());
     let evidence =
@@ -30,18 +30,12 @@ pub fn scenario(cases: &[CaseResult; 2], subject: Role) -> (Scenario, bool) {
     let faulty: HashSet<usize> = evidence.map(|evidence| evidence.event).collect();
     let mut replay = Replay::new(played, case.mqtt);
     let actor = replay.actor;
-    let (mut packets, mut bytes, mut is_whole) = (0, 0, true);
-    for (index, event) in case.timeline.iter().enumerate() {
-        match &event.what {
+    let chosen = excerpt::choose(&case.timeline, case.mqtt, faulty.iter().copied().min());
+    for &index in &chosen.events {
+        match &case.timeline[index].what {
             _ if replay.is_over => break,
             Happening::Packet { from, frame, .. } => {
-                (packets, bytes) = (packets + 1, bytes + frame.length);
-                is_whole =
-                    packets <= MOST_PACKETS && bytes <= MOST_BYTES && frame.bytes.len() == frame.length;
-                if !is_whole {
-                    break;
-                }
-                replay.packet(*from, &frame.bytes, faulty.contains(&index));
+                replay.packet(*from, &frame.bytes, faulty.contains(&index))
             }
             Happening::Fragment { from, frame, .. } if *from == played => replay.fragment(&frame.bytes),
             Happening::Close { by, how, .. } => {
@@ -62,7 +56,7 @@ pub fn scenario(cases: &[CaseResult; 2], subject: Role) -> (Scenario, bool) {
     // Its topics and its client id are those of the field.
     scenario.disturbing = subject == Role::Broker;
     scenario.racy = true;
-    (scenario, is_whole)
+    (scenario, chosen.is_whole)
 }
 
 struct Replay {
@@ -172,6 +166,7 @@ impl Replay {
             Kind::Connect if is_illegal => fields::blank_user(frame, self.version),
             Kind::Connect | Kind::Connack if !is_illegal => {
                 fields::drop_login(&mut packet);
+                fields::drop_dialect(&mut packet);
                 packet.encode()
             }
             _ => frame.clone(),
@@ -185,8 +180,10 @@ impl Replay {
         } else if kind == Kind::Disconnect && !is_faulty {
             self.wind_up();
         }
-        let written =
-            fields::exact(&frame, &packet, self.version).map(|it| fields::written(kind, it, id.as_ref()));
+        let written = fields::exact(&frame, &packet, self.version).map(|mut exact| {
+            fields::shorten(&mut exact, excerpt::LONGEST_PAYLOAD);
+            fields::written(kind, exact, id.as_ref())
+        });
         self.act("send", written.unwrap_or_else(|| fields::in_hex(&frame)));
         if is_illegal || !self.has_connect && kind != Kind::Connect {
             return self.expect_close();
@@ -281,6 +278,8 @@ impl Replay {
         if let Some(Value::Map(properties)) = wanted.get_mut("properties") {
             properties.retain(|name, _| !matches!(name.as_str(), "topic_alias" | "subscription_id"));
         }
+        let longest = if self.played == Side::Server { LONGEST_COMMANDED } else { excerpt::LONGEST_PAYLOAD };
+        fields::shorten(&mut wanted, longest);
         let violations = monitor::lone_packet(frame, self.version, self.played.other());
         let has_bad_argument = violations.iter().any(|it| it.from_argument && it.level == Level::Must);
         match (self.played, packet.kind, packet.message()) {

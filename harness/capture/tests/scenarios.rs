@@ -52,6 +52,31 @@ fn bytes_that_are_all_letters_are_not_taken_for_a_name() {
 }
 
 #[test]
+fn a_long_connection_keeps_its_opening_and_the_way_to_its_fault() {
+    let subscription: &[&[u8]] = &[b"\x82\x06\0\x01\0\x01a\0", b"\x90\x03\0\x01\0"];
+    let turns = [&[CONNECT, CONNACK], subscription, &[PUBLISH, PUBACK].repeat(2000), &[WILDCARD]].concat();
+    let steps = steps(&turns, 0, Role::Broker);
+    assert_eq!(
+        ["filter: a", "topic: a/b", "topic: a/#"].map(|words| steps.matches(words).count()),
+        [1, 250, 1]
+    );
+}
+
+#[rstest]
+#[case(Role::Broker, 20_000)]
+#[case(Role::Device, 300)]
+fn a_long_payload_keeps_only_its_length(#[case] subject: Role, #[case] size: usize) {
+    let steps = steps(&[CONNECT, CONNACK, &picture(size, 1)], 0, subject);
+    assert!(steps.contains(&format!("payload: {{ text: x, times: {size} }}")), "{steps}");
+}
+
+#[test]
+fn a_legacy_client_is_played_as_one_that_a_run_judges() {
+    let legacy = b"\x10\x11\0\x06MQIsdp\x03\x02\0\x3c\0\x03cam";
+    assert_eq!(steps(&[legacy, CONNACK], 0, Role::Broker), steps(&[CONNECT, CONNACK], 0, Role::Broker));
+}
+
+#[test]
 fn a_joined_connection_is_given_an_opening() {
     let steps = steps(&TURNS, 4, Role::Broker);
     assert!(steps.starts_with("client: open\nclient: { send: { connect: { client_id: replay"), "{steps}");
