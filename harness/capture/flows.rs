@@ -95,7 +95,10 @@ pub fn check(
         bytes: 0,
     }));
     let counts = [
-        ("Encrypted connections, which may or may not be MQTT", encrypted),
+        (
+            "Encrypted connections that need --keylog and their handshake, and may or may not be MQTT",
+            encrypted,
+        ),
         ("Connections whose start the capture lacks, and in which no MQTT was found", begun_earlier),
         (
             "Connections to a broker that ended in the handshake of TLS or WebSocket, or just after",
