@@ -20,13 +20,14 @@ pub enum Label {
 }
 
 type Secret = Box<[u8]>;
+type Search = Box<dyn FnOnce(&mut KeyLog)>;
 
 #[derive(Default)]
 pub struct KeyLog {
     by_client_random: HashMap<([u8; 32], Label), Secret>,
     /// Master secrets that a later connection may resume, by the digest of their session id or ticket.
     by_session: HashMap<[u8; 32], Secret>,
-    last_resort: Option<Box<dyn FnOnce(&mut KeyLog)>>,
+    last_resort: Option<Search>,
 }
 
 impl KeyLog {
