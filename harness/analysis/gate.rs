@@ -32,9 +32,11 @@ pub struct Gate {
 
 impl Gate {
     pub fn open(options: &GateOptions) -> Result<Self, InputError> {
-        if options.compare.fail_on_bytes && options.baseline.is_none() {
+        let CompareOptions { fail_on_breaking, fail_on_warnings, fail_on_bytes, .. } = options.compare;
+        if (fail_on_breaking || fail_on_warnings || fail_on_bytes) && options.baseline.is_none() {
+            let option = if fail_on_breaking || fail_on_warnings { "--fail-on" } else { "--fail-on-bytes" };
             return Err(
-                InputError::new("--fail-on-bytes has nothing to compare with").help("add --baseline DIR")
+                InputError::new(format!("{option} has nothing to compare with")).help("add --baseline DIR")
             );
         }
         let firmware = options.require_firmware.iter().map(|version| requirement::firmware(version));
@@ -66,7 +68,13 @@ impl Gate {
         judge(report);
         let (path, old) = self.baseline.as_ref()?;
         let diff = Diff::between(old, report, &self.compare);
-        report.baseline = Some(Baseline { path: path.display().to_string(), worse: diff.worse });
+        report.baseline = Some(Baseline {
+            path: path.display().to_string(),
+            worse: diff.worse,
+            compared: Some(diff.compared),
+            inconclusive: diff.inconclusive,
+            too_little: diff.too_little,
+        });
         report.outcome = find_outcome(report);
         report.junit_skips = if self.junit_skip_known { known_failures(report, &diff) } else { Vec::new() };
         Some(diff)

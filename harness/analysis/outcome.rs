@@ -16,7 +16,7 @@ pub fn judge(report: &mut Report) {
 pub fn find_outcome(report: &Report) -> Outcome {
     let mut failures = report.cases.iter().filter(|case| case.is_failure());
     let worse = match &report.baseline {
-        Some(baseline) => baseline.worse,
+        Some(baseline) => baseline.worse || baseline.too_little,
         None => failures.clone().any(|case| !case.waived),
     };
     let unmet = report.requirements.iter().any(|requirement| requirement.met == Some(false));
@@ -28,6 +28,8 @@ pub fn find_outcome(report: &Report) -> Outcome {
         Outcome::Incomplete
     } else if worse || unmet || !report.unmet_snapshots.is_empty() {
         Outcome::Failed
+    } else if report.baseline.as_ref().is_some_and(|baseline| baseline.inconclusive > 0) {
+        Outcome::PassedInPart
     } else if failures.next().is_some() {
         Outcome::KnownFailures
     } else if report.has_omissions() {

@@ -30,6 +30,9 @@ pub fn headline(report: &Report) -> Headline {
         (Outcome::PassedInPart, _) => (Verdict::Warn, "Passed in part"),
         (Outcome::KnownFailures, None) => (Verdict::Warn, "Passed with waivers"),
         (Outcome::KnownFailures, Some(_)) => (Verdict::Warn, "No worse than the baseline"),
+        (Outcome::Failed, Some(baseline)) if baseline.too_little && !baseline.worse => {
+            (Verdict::Inconclusive, "Too little was compared")
+        }
         (Outcome::Failed, _) => (Verdict::Fail, "Failed"),
         (Outcome::Incomplete, _) => (Verdict::Error, "Incomplete"),
         (Outcome::NothingJudged, _) => (Verdict::Error, "Nothing was judged"),
@@ -111,6 +114,14 @@ pub fn notices(report: &Report) -> Vec<Notice> {
     match &report.baseline {
         Some(baseline) if baseline.worse => {
             add(Verdict::Fail, "baseline", format!("worse than {}", baseline.path))
+        }
+        Some(baseline) if baseline.too_little || baseline.inconclusive > 0 => {
+            let compared = counted(baseline.compared.unwrap_or(0), "case");
+            let (path, open) = (&baseline.path, baseline.inconclusive);
+            let text = format!(
+                "only {compared} could be compared with {path}; {open} inconclusive, which may hide anything"
+            );
+            add(Verdict::Inconclusive, "baseline", text)
         }
         Some(baseline) => add(Verdict::Pass, "baseline", format!("no worse than {}", baseline.path)),
         None => {}

@@ -82,12 +82,25 @@ pub struct GateArgs {
 
 #[derive(clap::Args)]
 pub struct CompareArgs {
-    /// Count bytes that differ from the earlier run's as worse
+    /// Further changes that count as worse, with commas between
+    #[arg(long, value_name = "CHANGES", value_enum, value_delimiter = ',')]
+    fail_on: Vec<FailOn>,
+    /// The same as --fail-on bytes
     #[arg(long)]
     fail_on_bytes: bool,
     /// Leave payloads that vary out of comparisons: 'cam/+/picture', or 'cam/status=uptime,wifi.rssi' for JSON fields
     #[arg(long = "mask", value_name = "FILTER[=FIELDS]", value_parser = parse_mask)]
     masks: Vec<Mask>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FailOn {
+    /// A topic, subscription, will or JSON field is gone, a type has changed, a QoS is lower, or retain is lost
+    Breaking,
+    /// A warning that the earlier run did not have, or wakes that take much longer
+    Warnings,
+    /// Any field that is sent differently
+    Bytes,
 }
 
 impl From<OutputArgs> for OutputOptions {
@@ -131,7 +144,12 @@ impl From<GateArgs> for GateOptions {
 
 impl From<CompareArgs> for CompareOptions {
     fn from(args: CompareArgs) -> Self {
-        Self { fail_on_bytes: args.fail_on_bytes, masks: args.masks }
+        Self {
+            fail_on_breaking: args.fail_on.contains(&FailOn::Breaking),
+            fail_on_warnings: args.fail_on.contains(&FailOn::Warnings),
+            fail_on_bytes: args.fail_on_bytes || args.fail_on.contains(&FailOn::Bytes),
+            masks: args.masks,
+        }
     }
 }
 

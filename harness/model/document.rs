@@ -74,6 +74,15 @@ pub struct Run {
 pub struct Baseline {
     pub path: String,
     pub worse: bool,
+    /// The cases in which both runs reached a verdict.
+    #[serde(default)]
+    pub compared: Option<usize>,
+    /// The cases in which this run could not, waived ones aside. They are no known failures.
+    #[serde(default)]
+    pub inconclusive: usize,
+    /// So little was compared that finding nothing worse means nothing.
+    #[serde(default)]
+    pub too_little: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -1,6 +1,11 @@
 //! Compares two runs: what newly fails, what was fixed, what is no longer tested, and what moved.
 
+mod application;
+mod breaking;
 mod bytes;
+mod interface;
+pub mod measurements;
+mod reasons;
 
 use std::collections::{HashMap, HashSet};
 
@@ -9,6 +14,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use self::bytes::ByteChange;
+use self::measurements::{MeasurementChange, shifts};
 use super::causes::{self, Cause};
 use super::faults::{blocking, faults};
 use super::overview::{self, Facts, Headline, Notice};
@@ -17,8 +23,15 @@ use crate::model::text::{counted, moment, some_of};
 use crate::model::{CaseResult, Finding, Mask, Report, RuleVerdict, Symptom, Verdict};
 use crate::spec::Role;
 
+/// A run passes for compared only if at most one in so many of the cases that applied was inconclusive.
+const INCONCLUSIVE_SHARE: usize = 5;
+
 #[derive(Clone, Debug, Default)]
 pub struct CompareOptions {
+    /// Changes that break those who listen to an application, or command it, count as worse.
+    pub fail_on_breaking: bool,
+    /// New warnings count as worse.
+    pub fail_on_warnings: bool,
     /// Bytes that differ count as worse.
     pub fail_on_bytes: bool,
     /// Payloads that vary, and are left out.
@@ -30,6 +43,13 @@ pub struct Diff {
     pub old: Compared,
     pub new: Compared,
     pub worse: bool,
+    /// One plain sentence for each thing that makes it worse.
+    pub reasons: Vec<String>,
+    /// The cases in which both runs reached a verdict, and those in which the new run could not.
+    pub compared: usize,
+    pub inconclusive: usize,
+    /// So little was compared that finding nothing worse means nothing.
+    pub too_little: bool,
     pub headline: Headline,
     pub notices: Vec<Notice>,
     pub newly_failing: Vec<Cause>,
@@ -37,10 +57,28 @@ pub struct Diff {
     pub new_warnings: Vec<Cause>,
     pub newly_waived: Vec<Cause>,
     pub fixed: Vec<Cause>,
+    /// Of an application that runs by itself.
+    pub changes: Vec<Change>,
     pub bytes: Vec<ByteChange>,
     pub timings: Vec<MeasurementChange>,
     #[serde(skip)]
     rig_fault: bool,
+    #[serde(skip)]
+    nothing_judged: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Change {
+    pub kind: ChangeKind,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Breaking,
+    Warning,
+    Compatible,
 }
 
 /// One of the two runs.
@@ -56,15 +94,6 @@ pub struct Compared {
 pub struct LostChecks {
     pub reason: String,
     pub ids: Vec<String>,
-}
-
-/// A measurement that moved beyond noise.
-#[derive(Debug, Serialize)]
-pub struct MeasurementChange {
-    pub case: String,
-    pub name: String,
-    pub old: f64,
-    pub new: f64,
 }
 
 /// Finds a case's counterpart in the other run.
@@ -157,12 +186,34 @@ impl Diff {
             .filter_map(|case| Some((case, after.twin(case)?)))
             .filter(|(old, new)| old.is_judged() && new.is_judged())
             .collect();
+        let is_decided = |case: &CaseResult| case.verdict != Verdict::Inconclusive;
+        let compared = pairs.iter().filter(|(old, new)| is_decided(old) && is_decided(new)).count();
+        let judged = new.cases.iter().filter(|case| case.is_judged());
+        let inconclusive = judged.clone().filter(|case| !is_decided(case) && !case.waived).count();
+        let is_abridged = old.customer_edition || new.customer_edition;
+        let needs_traffic = options.fail_on_breaking || options.fail_on_bytes;
+        let changes = application::changes(old, new, &before, &after).filter(|_| !is_abridged);
+        let mut notices = notices(old, new);
+        if options.fail_on_breaking && changes.is_none() {
+            let text = match is_abridged {
+                true => "a customer's edition has no payloads",
+                false => "breaking changes are those of a shipped image, or of the clients in a capture",
+            };
+            notices.push(Notice { tone: Verdict::Warn, label: "not compared", text: text.into() });
+        }
         let mut diff = Self {
             old: Compared::of(old),
             new: Compared::of(new),
             worse: false,
+            reasons: Vec::new(),
+            compared,
+            inconclusive,
+            too_little: inconclusive * INCONCLUSIVE_SHARE > judged.clone().count()
+                || needs_traffic && (is_abridged || compared == 0 && !is_observed(new)),
+            changes: changes.unwrap_or_default(),
+            nothing_judged: judged.count() == 0,
             headline: overview::headline(new),
-            notices: notices(old, new),
+            notices,
             newly_failing,
             no_longer_tested: losses(old, new, &after),
             new_warnings,
@@ -172,10 +223,11 @@ impl Diff {
             timings: pairs.iter().flat_map(|(old, new)| shifts(old, new)).collect(),
             rig_fault: new.has_rig_fault(),
         };
-        diff.worse = !diff.newly_failing.is_empty()
-            || !diff.no_longer_tested.is_empty()
-            || options.fail_on_bytes && !diff.bytes.is_empty();
-        diff.headline = diff.sum_up(pairs.len());
+        let is_narrow =
+            |id: &str| pairs.iter().any(|(old, new)| new.id == id && measurements::is_narrow(old, new));
+        diff.reasons = reasons::of(&diff, options, is_narrow);
+        diff.worse = !diff.reasons.is_empty();
+        diff.headline = diff.sum_up();
         diff
     }
 
@@ -183,18 +235,23 @@ impl Diff {
         match (self.rig_fault, self.worse) {
             (true, _) => Exit::RigFault,
             (_, true) => Exit::Failed,
+            _ if self.nothing_judged => Exit::BadInput,
+            _ if self.too_little => Exit::Failed,
             _ => Exit::Passed,
         }
     }
 
-    fn sum_up(&self, compared: usize) -> Headline {
+    fn sum_up(&self) -> Headline {
         let lost: usize = self.no_longer_tested.iter().map(|loss| loss.ids.len()).sum();
+        let of_kind = |kind| self.changes.iter().filter(|change| change.kind == kind).count();
         let counts = [
             (self.newly_failing.len(), "new fault", ""),
             (lost, "check", " no longer run"),
-            (self.new_warnings.len(), "new warning", ""),
+            (of_kind(ChangeKind::Breaking), "breaking change", ""),
+            (self.new_warnings.len() + of_kind(ChangeKind::Warning), "new warning", ""),
             (self.newly_waived.len(), "new waived fault", ""),
             (self.fixed.len(), "fault", " fixed"),
+            (of_kind(ChangeKind::Compatible), "addition", ""),
             (self.bytes.len(), "change", " on the wire"),
             (self.timings.len(), "measurement", " moved"),
         ];
@@ -202,12 +259,18 @@ impl Diff {
         let text = changes.clone().map(|(count, noun, rest)| counted(*count, noun) + rest).join(", ");
         let (tone, title) = match self.exit() {
             Exit::RigFault => (Verdict::Error, "Rig fault"),
-            Exit::Failed => (Verdict::Fail, "Worse"),
+            _ if self.worse => (Verdict::Fail, "Worse"),
+            Exit::BadInput => (Verdict::Error, "Nothing was judged"),
+            Exit::Failed => (Verdict::Inconclusive, "Too little was compared"),
+            _ if self.inconclusive > 0 => (Verdict::Warn, "No worse in what was compared"),
             _ if changes.next().is_none() => (Verdict::Pass, "No difference"),
             _ if self.new_warnings.is_empty() && !self.fixed.is_empty() => (Verdict::Pass, "Better"),
             _ => (Verdict::Pass, "No worse"),
         };
-        let compared = format!("{} compared", counted(compared, "case"));
+        let mut compared = format!("{} compared", counted(self.compared, "case"));
+        if self.inconclusive > 0 {
+            compared += &format!(", {} inconclusive and so not compared", self.inconclusive);
+        }
         Headline { tone, title, text: if text.is_empty() { compared } else { format!("{compared}; {text}") } }
     }
 }
@@ -221,6 +284,11 @@ impl Compared {
             facts: subjects.chain(overview::run_facts(&report.runs[0])).collect(),
         }
     }
+}
+
+/// Its cases are connections that happened, so another run has none of them.
+fn is_observed(report: &Report) -> bool {
+    report.subjects.iter().all(|subject| report.repeat_prefix(&subject.name).is_none())
 }
 
 /// Says where the two runs were not alike, as the comparison is then not of the subjects alone.
@@ -299,22 +367,4 @@ fn losses<'a>(old: &'a Report, new: &Report, after: &Index<'a>) -> Vec<LostCheck
         }
     }
     losses.into_iter().map(|(reason, ids)| LostChecks { reason, ids }).collect()
-}
-
-fn shifts<'a>(old: &'a CaseResult, new: &'a CaseResult) -> impl Iterator<Item = MeasurementChange> + 'a {
-    old.measurements.iter().filter(|_| old.verdict == new.verdict).filter_map(|(name, &before)| {
-        let after = *new.measurements.get(name)?;
-        let (floor, share) = match name.rsplit('_').next() {
-            Some("ms") => (1000.0, 0.5),
-            Some("bytes") => (1024.0, 0.1),
-            _ => (1.0, 0.5),
-        };
-        let noise = f64::max(floor, share * before.abs().min(after.abs()));
-        ((after - before).abs() > noise).then(|| MeasurementChange {
-            case: new.id.clone(),
-            name: name.clone(),
-            old: before,
-            new: after,
-        })
-    })
 }

@@ -1,5 +1,6 @@
 //! Made-up runs fed through the recorder, so that each rule is tested on exactly the case that it is about.
 
+mod breaking;
 mod comparing;
 mod gate;
 mod outputs;
