@@ -4,6 +4,7 @@
 use std::future::pending;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use itertools::Itertools;
 use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
@@ -22,6 +23,7 @@ use super::namespace::Namespace;
 use super::pulse::Pulse;
 use super::stop::{Deviation, StepResult, Stop};
 use super::timeline::Timeline;
+use super::waking::{Follow, Waking};
 use super::{CaseContext, Conditions};
 use crate::device::DeviceEvent;
 use crate::error::RigError;
@@ -54,6 +56,7 @@ pub struct CaseRunner<'a> {
     pub record: CaseRecord,
     pub connections: Connections,
     pub agent: AgentLog,
+    pub waking: Waking,
     pub broker: Option<BrokerRoute<'a>>,
     device: Option<DeviceSession<'a>>,
     turn: Option<OwnedSemaphorePermit>,
@@ -67,6 +70,7 @@ enum Input {
     Device(DeviceInput),
     /// The device has sent DISCONNECT on this connection, and leaves the close to us.
     CloseDue(usize),
+    SleeperDue,
 }
 
 impl<'a> CaseRunner<'a> {
@@ -83,6 +87,12 @@ impl<'a> CaseRunner<'a> {
         if device.as_ref().is_some_and(DeviceSession::accepts_tls) {
             step.allow_for_handshake();
         }
+        let client_id = device.as_ref().and_then(DeviceSession::client_id);
+        let mut connections = Connections::new(clock, case.version, client_id);
+        if let Some(sleep) = limits.facts().sleep {
+            step.allow(sleep.to_wake * 2);
+            connections.expect_sleep(sleep.farewell);
+        }
         Self {
             case,
             clock,
@@ -93,11 +103,8 @@ impl<'a> CaseRunner<'a> {
                 timeline: Timeline::new(clock),
                 ledger: Ledger::new(case.scenario.at.clone()),
             },
-            connections: Connections::new(
-                clock,
-                case.version,
-                device.as_ref().and_then(DeviceSession::client_id),
-            ),
+            connections,
+            waking: Waking::default(),
             agent: AgentLog::new(limits.facts().has("inflight"), limits.case_is_about_a_lack()),
             limits,
             broker,
@@ -180,6 +187,10 @@ impl<'a> CaseRunner<'a> {
         let mut may_extend = true;
         loop {
             self.check_halt()?;
+            let follow = self.waking.follow;
+            if follow == Follow::All || follow == Follow::Wakes && self.connections.device_is_asleep() {
+                self.connections.accept_successor(&mut self.record);
+            }
             if let Some(found) = look(self) {
                 return Ok(Some(found));
             }
@@ -275,6 +286,7 @@ impl<'a> CaseRunner<'a> {
             tokio::time::sleep_until(since + pause).await;
             Some(id)
         };
+        let sleeper_due = OptionFuture::from(self.connections.sleeper_is_due().map(tokio::time::sleep_until));
         let from_device = async {
             match &mut self.device {
                 Some(session) => session.next_input().await,
@@ -286,6 +298,7 @@ impl<'a> CaseRunner<'a> {
             Some(arrival) = self.connections.next_arrival() => Input::Link(arrival),
             input = from_device => Input::Device(input),
             Some(id) = close_due => Input::CloseDue(id),
+            Some(()) = sleeper_due => Input::SleeperDue,
         }
     }
 
@@ -294,6 +307,10 @@ impl<'a> CaseRunner<'a> {
             Input::Link(arrival) => self.connections.take_in(arrival, &mut self.record),
             Input::Device(DeviceInput::Caller(tcp)) => self.admit(tcp),
             Input::Device(DeviceInput::Event(at, event)) => self.hear(at, event),
+            Input::SleeperDue => {
+                self.connections.attend_to_sleeper(&mut self.record);
+                Ok(())
+            }
             Input::CloseDue(id) => {
                 self.connections.hang_up(id, Closing::Fin, &mut self.record);
                 Ok(())

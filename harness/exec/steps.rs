@@ -22,6 +22,7 @@ pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> 
         runner.step.apply(step.options(&runner.scope, runner.case.scenario.subject)?)?;
         let StepBody::Group { each, steps } = &step.body else {
             let outcome = perform(runner, &step.body).await;
+            let outcome = verbs::wakes::end_step(runner, outcome);
             settle(runner, step, outcome)?;
             continue;
         };
@@ -107,9 +108,13 @@ async fn perform(run: &mut CaseRunner<'_>, body: &StepBody) -> StepResult {
             let action = Action::evaluate(*part, what, &mut run.scope)?;
             disown_idle_options(run, action.gives_evidence(), action.is_answered());
             run.step.options.imply(&action, run.case.version, run.case.scenario.subject);
+            verbs::wakes::prepare_for(run, *part, &action).await?;
             return verbs::act(run, actor, *part, action).await;
         }
-        StepBody::Wait(period) => run.sleep(duration(&period.eval(&run.scope)?)?).await?,
+        StepBody::Wait(period) => {
+            verbs::wakes::let_wakes_pass(run);
+            run.sleep(duration(&period.eval(&run.scope)?)?).await?
+        }
         StepBody::Assert(assertions) => assertions.iter().try_for_each(|assertion| assert(run, assertion))?,
         StepBody::Let(definitions) => {
             definitions.iter().try_for_each(|(name, value)| run.scope.define(name, value))?

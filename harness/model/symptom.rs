@@ -90,6 +90,9 @@ symptoms! {
     MessageField { path: String } = "message-field", "a message with another {path}";
     LossNotReported = "loss-not-reported", "lost connection not reported";
     NoConsoleLine = "no-console-line", "no such console line";
+    QueueLoses = "queue-loses", "the offline queue loses messages";
+    QueueRepeats = "queue-repeats", "the offline queue sends a message twice";
+    QueueOutOfOrder = "queue-out-of-order", "the offline queue is sent out of order";
 
     // Of the subject as a whole.
     ForeignMessage = "foreign-message", "a PUBLISH with no subscription";

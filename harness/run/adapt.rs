@@ -83,7 +83,7 @@ impl BoardWorker {
     ) -> Result<CaseResult, RigError> {
         let network = self.network.clone();
         if network.is_release() {
-            return self.play_on_time(case, timing, self.is_over_a_link()).await;
+            return self.play_shipped(case, timing).await;
         }
         let learning = &network.learning;
         learning.sessions.get_or_try_init(|| self.learn_sessions(versions, timing)).await?;
@@ -121,7 +121,7 @@ impl BoardWorker {
         self.play_on_time(case, habits.timing(timing), self.is_over_a_link()).await
     }
 
-    async fn play_on_time(
+    pub(super) async fn play_on_time(
         &mut self,
         case: &Case,
         timing: Timing,

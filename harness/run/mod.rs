@@ -19,6 +19,7 @@ mod learn_trial;
 mod observe;
 mod select;
 mod sentinel;
+mod shipped;
 mod suspects;
 mod timekeeping;
 mod worker;

@@ -1,28 +1,27 @@
 //! Watches a shipped image boot once, to learn what it does. Its cases then adapt to that.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use bytes::Bytes;
 use itertools::Itertools;
 
+use super::shipped::{event_filter, in_words};
 use super::worker::BoardWorker;
 use crate::error::RigError;
+use crate::exec::{BEFORE_STIMULUS, wake_log};
 use crate::model::{CaseResult, Happening, Verdict};
-use crate::scenario::Suite;
+use crate::scenario::{Case, Suite};
 use crate::wire::{self, Body, Connect, Packet, Side, Value, Version, property};
 
-/// What it publishes before the stimulus is what it says on connecting; what it publishes after can be asked for.
-const BEFORE_STIMULUS: Duration = Duration::from_millis(1500);
+static ROUTINE: LazyLock<Suite> = LazyLock::new(|| {
+    let text = include_str!("../../scenarios/device/release/routine.yaml");
+    Suite::from_text("device/release/routine.yaml", text).expect("a scenario of the suite")
+});
 
 impl BoardWorker {
-    async fn boot(&mut self, steps: &str) -> Result<CaseResult, RigError> {
-        let limit = humantime::format_duration(self.device.board().boot_timeout());
-        let text = format!(
-            "{{ title: boot, subject: device, mode: release, mqtt: 3.1.1, steps: [device: connect, {{ broker: accept, within: {limit} }}, {steps}] }}"
-        );
-        let suite = Suite::from_text("boot", &text).map_err(|error| RigError::new(error.to_string()))?;
-        let result = self.play_unchecked(&suite.cases[0], self.network.timing, None).await?;
+    async fn boot(&mut self, case: &Case) -> Result<CaseResult, RigError> {
+        let result = self.play_unchecked(case, self.network.timing, None).await?;
         if result.verdict == Verdict::Error {
             return Err(RigError::new(result.reason.unwrap_or_default()));
         }
@@ -42,26 +41,45 @@ impl BoardWorker {
 
     /// Whether the firmware, started afresh, still reaches the harness.
     pub(super) async fn call_in(&mut self) -> Result<(), RigError> {
-        self.boot("").await.map(drop)
+        let limit =
+            self.device.board().boot_timeout() + self.facts.sleep.map_or(Duration::ZERO, |it| it.to_wake);
+        let text = format!(
+            "{{ title: boot, subject: device, mode: release, mqtt: 3.1.1, steps: [device: connect, {{ broker: accept, within: {}ms }}] }}",
+            limit.as_millis()
+        );
+        let suite = Suite::from_text("boot", &text).map_err(|error| RigError::new(error.to_string()))?;
+        self.boot(&suite.cases[0]).await.map(drop)
     }
 
     pub(super) async fn observe(&mut self) -> Result<(), RigError> {
         let pause = self.network.timing.scaled(BEFORE_STIMULUS);
-        let result =
-            self.boot(&format!("wait: {0}ms, device: publish, wait: {0}ms", pause.as_millis())).await?;
+        let result = self.boot(&ROUTINE.cases[0]).await?;
         let seen = packets(&result).collect_vec();
+        let wakes = wake_log::wakes(&result.timeline);
+        let sleep = wake_log::sleep_shown_by(&wakes);
+        let second_wake = sleep.and(wakes.get(1)).map(|wake| wake.dialled);
         let Some((connected, connect)) = seen.iter().find(|(_, packet)| packet.connect().is_some()) else {
             return Ok(());
         };
         let Some(fields) = connect.connect() else { return Ok(()) };
         let subscriptions = seen
             .iter()
+            .take_while(|(at, _)| second_wake.is_none_or(|second| *at < second))
             .flat_map(|(_, packet)| if let Body::Subscribe(list) = &packet.body { &list[..] } else { &[] });
         let subscriptions = subscriptions.unique_by(|subscription| &subscription.filter).collect_vec();
         let best = subscriptions.iter().rev().max_by_key(|subscription| subscription.qos());
-        let provoked =
-            seen.iter().filter(|(at, packet)| *at >= *connected + pause && packet.message().is_some());
-        let provoked = provoked.map(|(_, packet)| packet).max_by_key(|packet| packet.qos());
+        let provoked_from =
+            if sleep.is_some() { second_wake.unwrap_or_default() } else { *connected + pause };
+        let messages = seen.iter().filter(|(_, packet)| packet.message().is_some());
+        let (unasked, provoked): (Vec<_>, Vec<_>) = messages.partition(|(at, _)| *at < provoked_from);
+        let usual = unasked.iter().filter_map(|(_, packet)| Some(packet.message()?.0)).collect_vec();
+        // What a device that sleeps says in every wake is not its event.
+        let is_news = |packet: &Packet| packet.message().is_some_and(|(topic, _)| !usual.contains(&topic));
+        let provoked = provoked.iter().rev().map(|(_, packet)| packet);
+        let provoked = provoked.max_by_key(|packet| (packet.qos(), is_news(packet)));
+        let keeps_alive = |seconds: u16| {
+            seconds > 0 && sleep.is_none_or(|sleep| sleep.linger > Duration::from_secs(seconds.into()) * 3)
+        };
         // A 5.0 client may start clean after a boot, and still keep its session from then on.
         let lasting = match fields.version() {
             Version::V311 => !fields.has(Connect::CLEAN),
@@ -70,7 +88,8 @@ impl BoardWorker {
         let shown = [
             ("will", fields.will.is_some()),
             ("session", lasting),
-            ("keepalive", fields.keepalive > 0),
+            ("keepalive", keeps_alive(fields.keepalive)),
+            ("sleeps", sleep.is_some()),
             ("login", fields.user.is_some()),
             ("subscribes", best.is_some()),
             ("qos1", best.is_some_and(|best| best.qos() >= 1)),
@@ -84,6 +103,7 @@ impl BoardWorker {
             shown.into_iter().filter(|(_, shown)| *shown).map(|(name, _)| name.to_owned()).collect_vec();
         let facts = Arc::make_mut(&mut self.facts);
         facts.capabilities.extend(shown.iter().cloned());
+        facts.sleep = sleep;
         facts.device = Value::map([
             ("connect", connect.to_value()),
             ("keepalive", fields.keepalive.into()),
@@ -94,11 +114,16 @@ impl BoardWorker {
                 ),
             ),
             ("topic", best.map(|best| topic_matching(&best.filter)).into()),
-            ("event_topic", provoked.map(|packet| packet.get("topic")).into()),
+            (
+                "event_topic",
+                provoked.and_then(Packet::message).map(|(topic, _)| event_filter(topic, &usual)).into(),
+            ),
         ]);
         (self.subject.mqtt, self.subject.capabilities, self.boot_time) =
             (vec![fields.version()], shown, *connected);
         self.subject.firmware_version = self.announced_version(&result, &seen);
+        self.subject.details.extend(sleep.map(|sleep| ("sleeps".to_owned(), in_words(&sleep))));
+        self.watched = Some(Box::new(result));
         Ok(())
     }
 

@@ -33,6 +33,8 @@ pub struct BoardWorker {
     pub(super) facts: Arc<Facts>,
     /// How long it takes from its start to its CONNECT, in release mode.
     pub(super) boot_time: Duration,
+    /// Its watched boot, until that has served as the case of its routine.
+    pub(super) watched: Option<Box<CaseResult>>,
     endpoint: BoardEndpoint,
     callers: mpsc::Receiver<TcpStream>,
     /// No case has used it since it was last made ready.
@@ -64,6 +66,7 @@ impl BoardWorker {
             subject,
             facts,
             boot_time: Duration::ZERO,
+            watched: None,
             endpoint,
             callers,
             ready: false,

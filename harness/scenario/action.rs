@@ -127,6 +127,8 @@ pub enum DeviceAction {
         keepalive: Option<usize>,
     },
     Online(Draft),
+    Routine,
+    Outage,
     Expect(DeviceExpectation),
     Console(String),
     Reset,
@@ -183,7 +185,13 @@ impl Action {
     /// Whether its outcome depends on the subject, so that it can check a rule.
     pub(super) fn can_fail(&self) -> bool {
         match self {
-            Self::Device(action) => matches!(action, DeviceAction::Expect(_) | DeviceAction::Online(_)),
+            Self::Device(action) => matches!(
+                action,
+                DeviceAction::Expect(_)
+                    | DeviceAction::Online(_)
+                    | DeviceAction::Routine
+                    | DeviceAction::Outage
+            ),
             _ => !matches!(
                 self,
                 Self::Send { .. } | Self::Fault(_) | Self::Disconnect(_) | Self::Tls(_) | Self::WebSocket

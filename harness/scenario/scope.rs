@@ -23,6 +23,7 @@ pub struct Facts {
     pub limits: Limits,
     /// What does not work even in an ordinary session. That is said once, and the cases that need it are skipped.
     pub not_working: Vec<SessionPart>,
+    pub sleep: Option<super::Sleep>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

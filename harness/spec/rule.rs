@@ -80,6 +80,10 @@ impl Rule {
         self.0.starts_with("MQTT-").then_some(&self.0)
     }
 
+    pub fn is_promise(&self) -> bool {
+        self.0.starts_with("promise ")
+    }
+
     pub fn is_advice(&self) -> bool {
         self.0.starts_with("advice ")
     }

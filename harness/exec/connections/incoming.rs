@@ -67,7 +67,7 @@ impl Connections {
     ) -> StepResult<()> {
         let state = &mut self.all[id];
         let event = record.timeline.action(format!("the connection did not open: {error}"));
-        state.opened = Some(Err(error.to_string()));
+        (state.opened, state.visit.active_at) = (Some(Err(error.to_string())), at);
         (state.their_close, state.unfinished) = (Some(Closure { how: Closing::Reset, at, event }), 0);
         if let Some(lack) = UnsupportedTls::of(error) {
             return Err(Stop::Skip(lack.to_string()));
@@ -97,6 +97,7 @@ impl Connections {
             return Ok(());
         };
         let version = state.version;
+        state.visit.hear(&packet, at);
         state.disconnected_at = state.disconnected_at.or((packet.kind == Kind::Disconnect).then_some(at));
         record.timeline.set_version(connection, version);
         let event = record
@@ -203,6 +204,7 @@ impl Connections {
             });
         }
         self.all[id].their_close = Some(Closure { how, at, event });
+        self.all[id].visit.active_at = at;
         if let Some((partner, _)) = self.legs_of_tap(id).filter(|(_, near)| !self.all[*near].mute) {
             self.hang_up(partner, how, record);
         }
@@ -235,7 +237,7 @@ impl Connections {
         }
         let answers = willing && state.is_in_step() && !state.leaving;
         if answers {
-            self.transmit(id, answer.encode(), record);
+            self.transmit_or_hold(id, answer.kind, answer.encode(), record);
         }
         answers
     }
@@ -253,7 +255,7 @@ impl Connections {
             record.timeline.action(format!("the tap withheld a {}", packet.kind));
         } else if !self.all[near].mute && self.all[partner].our_close.is_none() {
             self.all[partner].version = self.all[near].version;
-            self.transmit(partner, frame, record);
+            self.transmit_or_hold(partner, packet.kind, frame, record);
         }
     }
 }

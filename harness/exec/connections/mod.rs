@@ -7,6 +7,7 @@ mod leftovers;
 mod outgoing;
 mod received;
 mod state;
+mod succession;
 #[cfg(test)]
 mod tests;
 
@@ -29,6 +30,7 @@ use super::clock::Clock;
 use super::ledger::Ledger;
 use super::timeline::Timeline;
 use crate::link::{Arrival, Dialler, Link, Transport};
+use crate::scenario::Farewell;
 use crate::spec::Rule;
 use crate::spec::monitor::{Monitor, Violation};
 use crate::wire::{Side, Version};
@@ -67,6 +69,8 @@ pub struct Connections {
     leftovers: Leftovers,
     behind: BrokerBehind,
     interests: Interests,
+    /// How the device ends a wake, if it sleeps.
+    farewell: Option<Farewell>,
 }
 
 impl Connections {
@@ -87,6 +91,7 @@ impl Connections {
             leftovers: Leftovers::default(),
             behind: BrokerBehind::default(),
             interests: Interests::default(),
+            farewell: None,
         }
     }
 

@@ -115,7 +115,7 @@ impl Connections {
         self.note_unfinished_write(id, record);
         let state = &mut self.all[id];
         let (by, first) = (state.side, state.their_close.is_none());
-        state.our_close = Some(how);
+        (state.our_close, state.visit.active_at) = (Some(how), self.clock.now());
         state.link.close(how);
         state.unfinished += usize::from(how == Closing::Reset && first);
         if let Some(connection) = state.recorded_as.filter(|_| !state.leaving && first) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::received::Received;
+use super::succession::Visit;
 use crate::link::{Handshake, Link, Pace};
 use crate::model::Closing;
 use crate::spec::monitor::Monitor;
@@ -64,6 +65,7 @@ pub struct ConnectionState {
     pub(super) cut_off: bool,
     /// The harness has stopped reading at some time, so the other end may have given up inside a packet.
     pub(super) was_stalled: bool,
+    pub visit: Visit,
     dialled: Instant,
     /// Its CONNECT has been taken by a step.
     greeted: bool,
@@ -98,6 +100,7 @@ impl ConnectionState {
             leaving: false,
             cut_off: false,
             was_stalled: false,
+            visit: Visit::new(dialled),
             dialled,
             greeted: false,
             takes_markers: false,

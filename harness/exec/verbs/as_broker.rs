@@ -8,6 +8,7 @@ use super::device_expect::expect_success;
 use super::expect::{absence, observed, take_first, take_match};
 use super::fault::serve;
 use super::send::{build, transmit_for_step};
+use super::wakes::{self, OWN_ACCORD, OWN_RETRY};
 use crate::exec::connections::{BROKER, ConnectionState, Received, acknowledgement};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
@@ -23,15 +24,20 @@ const MAX_SETTLING: Duration = Duration::from_secs(3);
 /// By how much the console and the network may differ in telling of one failed handshake.
 const NETWORK_LAG: Duration = Duration::from_secs(1);
 
-/// Makes the device's next connection the `broker` actor's, once `ready` holds for it.
+/// Makes the device's next connection the `broker` actor's, once `ready` holds for it. A device that sleeps is woken
+/// at once if it is asleep, and otherwise has `patience` to come back by itself.
 async fn next_connection(
     run: &mut CaseRunner<'_>,
+    patience: Duration,
     ready: impl Fn(&ConnectionState) -> bool,
 ) -> StepResult<usize> {
     let look = |run: &mut CaseRunner| {
         run.connections.claim(&ready).map(Ok).or_else(|| run.agent.declined().map(Err))
     };
-    match run.wait_on_client(run.step.deadline(), look).await? {
+    let patience = if run.connections.device_is_asleep() { Duration::ZERO } else { patience };
+    let found = wakes::wait_waking(run, run.step.deadline(), patience, look).await?;
+    run.waking.is_wanted = false;
+    match found {
         // A client that refuses a certificate says so on its console, which may be quicker than its network.
         Some(Err(declined)) if run.session()?.accepts_tls() => {
             let late =
@@ -55,13 +61,18 @@ pub async fn ungreeted_connection(run: &mut CaseRunner<'_>) -> StepResult<usize>
     match run.connections.of(BROKER) {
         Some(id) if run.connections[id].awaits_greeting() => Ok(id),
         // A shipped image may have given up on a connection and dialled again.
-        _ if run.is_release() => next_connection(run, |next| next.has_heard() && next.is_open()).await,
-        _ => next_connection(run, |next| next.has_heard() || next.their_close().is_some()).await,
+        _ if run.is_release() => {
+            next_connection(run, OWN_RETRY, |next| next.has_heard() && next.is_open()).await
+        }
+        _ => next_connection(run, OWN_RETRY, |next| next.has_heard() || next.their_close().is_some()).await,
     }
 }
 
 pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> StepResult {
-    let id = next_connection(run, |next| next.opened().is_some()).await?;
+    // A scenario that waits for bare connections may be measuring a back-off, which waking the device would cut short.
+    let patience = OWN_ACCORD.max(run.waking.own_pause * 4);
+    let id = next_connection(run, patience, |next| next.opened().is_some()).await?;
+    let woken = run.waking.note_return(run.step.began(), run.connections[id].dialled());
     if run.connections[id].opened().is_some_and(Result::is_err) {
         skip_if_out_of_memory(run).await?;
     }
@@ -72,6 +83,7 @@ pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> S
     };
     let value = Value::map([
         ("type", Value::text("connection")),
+        ("woken", woken.into()),
         ("handshake", failure.is_none().into()),
         ("version", handshake.tls_version.map(Value::text).into()),
         ("server_name", handshake.server_name.map(Value::text).into()),
@@ -136,8 +148,11 @@ pub async fn accept_next(run: &mut CaseRunner<'_>, connack: &Draft) -> StepResul
             return Err(Stop::Unsure(refused.at(Some(connect.event))));
         }
     } else {
-        let packet = build(run, Actor { name: BROKER, id }, connack)?;
-        transmit_for_step(run, id, packet.encode());
+        // An `await` or a `collect` may have accepted it already.
+        if !(run.is_release() && run.connections[id].is_accepted()) {
+            let packet = build(run, Actor { name: BROKER, id }, connack)?;
+            transmit_for_step(run, id, packet.encode());
+        }
         if run.is_release() {
             serve(run, BROKER, true, true);
         }
@@ -173,6 +188,7 @@ pub async fn online(run: &mut CaseRunner<'_>, connect: &Draft) -> StepResult {
     let (id, connect) = accept_next(run, &Draft::plain(Kind::Connack)).await?;
     serve(run, BROKER, true, true);
     match run.is_release() {
+        true if wakes::sleep_of(run).is_some() => patiently!(run, wakes::open_window(run, id).await)?,
         true => patiently!(run, let_settle(run, id).await)?,
         false => patiently!(run, subscribe_device(run, id).await)?,
     }

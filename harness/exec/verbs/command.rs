@@ -28,6 +28,8 @@ pub async fn drive(run: &mut CaseRunner<'_>, action: &DeviceAction) -> StepResul
     match action {
         DeviceAction::Expect(expectation) => return expect_of_device(run, expectation).await,
         DeviceAction::Online(draft) => return online(run, draft).await,
+        DeviceAction::Routine => return super::routine::routine(run).await,
+        DeviceAction::Outage => return super::outage::outage(run).await,
         DeviceAction::Console(line) => type_line(run, line).await?,
         DeviceAction::Reset => operate(run, Operation::Reset).await?,
         DeviceAction::Halt => operate(run, Operation::Halt).await?,
@@ -79,7 +81,10 @@ async fn request_as(
     if run.is_release() {
         return match draft.kind {
             Kind::Connect if !run.session()?.has_started() => operate(run, Operation::Start).await,
-            Kind::Connect | Kind::Subscribe => Ok(()),
+            Kind::Connect | Kind::Subscribe => {
+                run.waking.is_wanted |= draft.kind == Kind::Connect;
+                Ok(())
+            }
             Kind::Publish => stimulate(run).await,
             _ => Err(Stop::needs("an agent")),
         };

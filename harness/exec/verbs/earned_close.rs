@@ -138,7 +138,7 @@ pub async fn rule_out_other_causes(
     in_doubt: bool,
 ) -> StepResult<()> {
     if run.has_device() {
-        return Ok(());
+        return super::wakes::rule_out_sleep(run, id, closure.at, in_doubt);
     }
     let unrelated = |seen: String| {
         let deviation = Deviation::new(Symptom::UnrelatedClose, "a close because of the bad packet", seen);

@@ -2,7 +2,7 @@
 
 use super::device_expect::await_excuse;
 use super::send::transmit;
-use super::{Actor, as_broker, connected, earned_close, marker, period};
+use super::{Actor, as_broker, connected, earned_close, marker, period, wakes};
 use crate::exec::connections::{Closure, Received, acknowledgement, wrong_field};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
@@ -135,7 +135,11 @@ pub async fn await_match(run: &mut CaseRunner<'_>, id: usize, pattern: &Pattern)
         Err(Stop::Missed(absent)) => absent,
         found => return found,
     };
-    // The packet that matches the most leading fields tells best what was wrong.
+    Err(Stop::Missed(nearest_miss(run, id, pattern).unwrap_or(absent)))
+}
+
+/// The unread packet that matches the most leading fields tells best what was wrong.
+pub fn nearest_miss(run: &CaseRunner, id: usize, pattern: &Pattern) -> Option<Box<Deviation>> {
     let matched = |received: &&Received| {
         pattern
             .fields
@@ -144,15 +148,14 @@ pub async fn await_match(run: &mut CaseRunner<'_>, id: usize, pattern: &Pattern)
             .count()
     };
     let of_kind = run.connections[id].unread().iter().filter(|received| received.packet.kind == pattern.kind);
-    let nearest = of_kind.max_by_key(matched).filter(|nearest| matched(nearest) > 0).and_then(|nearest| {
+    of_kind.max_by_key(matched).filter(|nearest| matched(nearest) > 0).and_then(|nearest| {
         Some(wrong_field(
             &nearest.frame,
             nearest.version,
             nearest.event,
             &pattern.check(&nearest.packet).err()?,
         ))
-    });
-    Err(Stop::Missed(nearest.unwrap_or(absent)))
+    })
 }
 
 /// The acknowledgement with that id. Others may be for earlier packets, and the monitor judges those.
@@ -242,11 +245,14 @@ pub async fn collect(
         Until::Marker(marker) => marker::gather_until(run, actor, marker, &wanted, true).await?,
         Until::Elapsed(period) => {
             let (end, mut all) = (run.step.origin() + *period, Vec::new());
-            let next =
-                |run: &mut CaseRunner| run.connections[actor.id].take(|next| next.at <= end && wanted(next));
+            wakes::follow_reconnects(run, actor.id, pattern);
+            let next = |run: &mut CaseRunner| {
+                let id = wakes::present(run, actor);
+                run.connections[id].take(|next| next.at <= end && wanted(next))
+            };
             while let Some(received) = run.idle_until(end, next).await? {
                 if received.packet.kind == Kind::Publish {
-                    complete(run, actor.id, &received).await?;
+                    complete(run, wakes::present(run, actor), &received).await?;
                 }
                 all.push(received);
             }

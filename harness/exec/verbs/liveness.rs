@@ -8,7 +8,7 @@ use super::as_client::{greet, new_connection, ping};
 use super::command::{call, request};
 use super::expect::absence;
 use super::send::{build, transmit};
-use super::{Actor, as_broker};
+use super::{Actor, as_broker, wakes};
 use crate::exec::agent_words::Arguments;
 use crate::exec::connections::{BROKER, Received};
 use crate::exec::runner::CaseRunner;
@@ -77,7 +77,9 @@ async fn show_device_working(run: &mut CaseRunner<'_>, id: usize) -> StepResult<
             let answered = |run: &mut CaseRunner| sign.has_come(run, id).then_some(true).or(closed(run));
             run.wait_for(run.step.patient_deadline(), answered).await?.unwrap_or(false)
         }
-        None => run.idle_until(run.step.in_about(WATCH), closed).await?.unwrap_or(true),
+        None => {
+            run.idle_until(run.step.in_about(wakes::within_window(run, WATCH)), closed).await?.unwrap_or(true)
+        }
     };
     if !works {
         let expected = "the device to go on serving the connection";

@@ -10,15 +10,20 @@ mod expect;
 mod fault;
 mod liveness;
 mod marker;
+mod outage;
 mod period;
 mod reject;
+mod routine;
 mod send;
 mod tap;
+pub mod wakes;
 
 pub use self::command::call;
 pub use self::device_control::run_command;
 pub use self::liveness::control_closes;
+pub use self::routine::BEFORE_STIMULUS;
 pub use self::tap::hear_broker_behind_out;
+pub use self::wakes::SLEPT_TOO_SOON;
 use super::runner::CaseRunner;
 use super::stop::{Deviation, StepResult, Stop};
 use crate::model::Symptom;
@@ -26,7 +31,7 @@ use crate::scenario::action::{Action, Part};
 
 /// Whom a step is for, and the connection that it acts on.
 #[derive(Clone, Copy)]
-struct Actor<'a> {
+pub struct Actor<'a> {
     name: &'a str,
     id: usize,
 }
@@ -55,7 +60,10 @@ pub async fn act(run: &mut CaseRunner<'_>, name: &str, part: Part, action: Actio
             expect::receive(run, actor, receipt).await
         }
         Action::Await(pattern) => {
-            let id = connected(run, name, part).await?.id;
+            let actor @ Actor { id, .. } = connected(run, name, part).await?;
+            if wakes::follow_reconnects(run, id, pattern) {
+                return wakes::await_across(run, actor, pattern).await;
+            }
             expect::await_match(run, id, pattern).await.map(|received| expect::observed(run, &received))
         }
         Action::Collect(pattern, until) => {

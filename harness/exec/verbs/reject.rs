@@ -6,7 +6,7 @@ use super::as_client::{disconnect, greet, new_connection, ping, unused_connectio
 use super::expect::absence;
 use super::liveness::{SignOfLife, show_working};
 use super::send::{build, see_through, transmit_for_step};
-use super::{Actor, connected, earned_close};
+use super::{Actor, connected, earned_close, wakes};
 use crate::exec::connections::Closure;
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
@@ -44,8 +44,9 @@ pub async fn reject(run: &mut CaseRunner<'_>, name: &str, part: Part, rejection:
         wire::header(&bad).ok().flatten().is_some_and(|header| header.frame_size() == bad.len());
     let event = transmit_for_step(run, id, bad);
     let (deadline, mut answers, mut awaited) = (run.step.deadline(), 0, None::<SignOfLife>);
+    let pause = wakes::within_window(run, PAUSE);
     let carried_on = loop {
-        let wake = if awaited.is_some() { deadline } else { deadline.min(run.step.in_about(PAUSE)) };
+        let wake = if awaited.is_some() { deadline } else { deadline.min(run.step.in_about(pause)) };
         let has_news = |run: &mut CaseRunner| {
             let connection = &run.connections[id];
             let changed = connection.is_accepted() != was_accepted || connection.their_close().is_some();
@@ -56,6 +57,9 @@ pub async fn reject(run: &mut CaseRunner<'_>, name: &str, part: Part, rejection:
         match (news, connection.their_close()) {
             _ if connection.is_accepted() != was_accepted => {
                 break "it sent a CONNACK that accepts".to_owned();
+            }
+            _ if answers == ANSWERS && run.connections.is_asleep(id) => {
+                break "it carried on, and answered later packets".to_owned();
             }
             (_, Some(closure @ Closure { how, at, event: closed })) => {
                 let observed = Observed::new(connection.close_value(how), at, closed);

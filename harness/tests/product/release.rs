@@ -58,7 +58,7 @@ fn the_forecast_follows_the_keepalive_of_the_image() {
     let (folder, [port]) = (TempDir::new().unwrap(), free_ports());
     let rig = rig(&folder, ([127, 0, 0, 1], port).into(), "", "");
     std::fs::write(&rig, std::fs::read_to_string(&rig).unwrap().replace("'4'", "'600'")).unwrap();
-    let run = run(&["--rig", &rig, "--case", "device/3.12-ping/keepalive/idle", "--time-limit", "10s"]);
+    let run = run(&["--rig", &rig, "--case", "device/3.12-ping/keepalive/idle", "--time-limit", "14s"]);
     assert!(run.output.contains("about 20 min"), "{run}");
 }
 

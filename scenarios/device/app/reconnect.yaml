@@ -4,6 +4,8 @@ subject: device
 mode: [agent, release]
 tags: [tour, smoke]
 steps:
+  - skip: The application subscribes to nothing.
+    when: $(not has('agent') and not has('subscribes'))
   - device: app
   - broker: accept
   - broker: serve

@@ -26,7 +26,9 @@ steps:
   - panel: { await: { publish: { payload: $status.payload } } }
   - late: connect
   - late: { subscribe: $cam.will.topic }
+  # A device may well call itself offline as it goes to sleep.
   - late: { receive: $online }
+    when: $(not has('sleeps'))
     checks: advice replaces-status
 ---
 name: after-halt

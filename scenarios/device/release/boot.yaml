@@ -1,4 +1,4 @@
-title: The firmware connects with a keep-alive and a will, and stays connected
+title: The firmware connects with a keep-alive and a will, and stays connected unless it sleeps
 subject: device
 mode: release
 tags: [release, smoke]
@@ -11,4 +11,5 @@ steps:
   - assert: { hello.will: { present: true } }
     checks: advice has-a-will
   - broker: { expect: { open: 2s } }
+    when: $(not has('sleeps'))
     checks: advice stays-connected

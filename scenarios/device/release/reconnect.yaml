@@ -46,6 +46,7 @@ steps:
   - device: online
   - broker: reset
     as: attempt
+  - let: { pauses: { a: 0, b: 0, c: 0, d: 0 } }
   - for: { n: 1..4 }
     steps:
       - let: { before: $attempt.at }
@@ -54,11 +55,24 @@ steps:
         within: 5m
         checks: advice reconnects
       - broker: reset
-      - let: { pause: $(attempt.at - before) }
-      - let: { shortest: "$(if(n == 1, pause, min(shortest, pause)))" }
-  - record: { last_pause_ms: $pause }
+      - let: { pauses: { a: $pauses.b, b: $pauses.c, c: $pauses.d, d: $(attempt.at - before) } }
+  - record: { last_pause_ms: $pauses.d }
+  # The longest, not the last: jitter may shorten any one, and a device that sleeps begins anew in each wake.
+  - let:
+      pause: "$(max(pauses.a, pauses.b, pauses.c, pauses.d))"
+      shortest: "$(min(pauses.a, pauses.b, pauses.c, pauses.d))"
+      near: $(shortest * 5 / 4 + 30)
+      pauses_like_the_shortest: "$(if(pauses.a < near, 1, 0) + if(pauses.b < near, 1, 0)
+        + if(pauses.c < near, 1, 0) + if(pauses.d < near, 1, 0))"
+      retries_at_once: "$(if(pauses.a < 80, 1, 0) + if(pauses.b < 80, 1, 0) + if(pauses.c < 80, 1, 0) + if(pauses.d < 80, 1, 0))"
   - assert: $(pause >= 2 * shortest and pause >= 1000 or shortest >= 5000)
     checks: advice backs-off
+  # A sleep among the attempts is one long pause, which must not excuse the others.
+  - assert: { pauses_like_the_shortest: { max: 2 } }
+    when: $(shortest < 5000)
+    checks: advice lengthens-its-pauses
+  - assert: { retries_at_once: { max: 1 } }
+    checks: advice does-not-hammer
 ---
 # A fleet that loses its broker together must not return together. Random numbers that were never seeded are the
 # same after every boot, so the pauses of two boots are compared.
@@ -83,6 +97,8 @@ steps:
           - broker: { expect: connection }
             as: attempt
             within: 5m
+          - skip: The device does not try again until it is woken.
+            when: $(n == 1 and attempt.woken)
           - broker: reset
           - let: { pauses: { a: $pauses.b, b: $pauses.c, c: $pauses.d, d: $(attempt.at - before) } }
       - let: { first: $pauses }
@@ -90,6 +106,7 @@ steps:
   - let:
       apart: "$(max(first.a - pauses.a, pauses.a - first.a) + max(first.b - pauses.b, pauses.b - first.b)
         + max(first.c - pauses.c, pauses.c - first.c) + max(first.d - pauses.d, pauses.d - first.d))"
+  - record: { margin_percent: $(apart * 10000 / (first.a + first.b + first.c + first.d + 1)) }
   # More than a hundredth of the whole, which timers alone do not explain.
   - assert: $(apart * 100 > first.a + first.b + first.c + first.d)
     checks: advice adds-jitter

@@ -9,9 +9,15 @@ matrix: { how: [reset, close] }
 snapshot: false
 steps:
   - device: online
+    when: $(not has('sleeps'))
   - broker: { withhold: puback }
+  # A device that sleeps may wait for each acknowledgement, so there the first message of a wake is the one.
+  - when: $(has('sleeps'))
+    steps:
+      - device: connect
+      - broker: accept
   - device: publish
-  - broker: { await: { publish: { topic: $device.event_topic, qos: 1 } } }
+  - broker: { await: { publish: { topic: "$(if(has('sleeps'), '#', device.event_topic))", qos: 1 } } }
     as: first
   - broker: $how
   - broker: resume
@@ -37,9 +43,14 @@ needs: [session, publishes_qos2]
 snapshot: false
 steps:
   - device: online
+    when: $(not has('sleeps'))
   - broker: { withhold: pubcomp }
+  - when: $(has('sleeps'))
+    steps:
+      - device: connect
+      - broker: accept
   - device: publish
-  - broker: { await: { publish: { topic: $device.event_topic, qos: 2 } } }
+  - broker: { await: { publish: { topic: "$(if(has('sleeps'), '#', device.event_topic))", qos: 2 } } }
     as: first
   - broker: { await: { pubrel: { id: $first.id } } }
   - broker: reset

@@ -14,6 +14,10 @@ steps:
     checks: advice sends-sni
   - broker: accept
   - broker: { expect: { open: 100ms } }
+    when: $(not has('sleeps'))
+    checks: promise tls-connects
+  - broker: { expect: { any_of: [publish, subscribe, disconnect] } }
+    when: $(has('sleeps'))
     checks: promise tls-connects
 ---
 name: version
@@ -32,6 +36,10 @@ steps:
     when: $(not link.handshake)
   - broker: accept
   - broker: { expect: { open: 100ms } }
+    when: $(not has('sleeps'))
+    checks: promise tls-connects
+  - broker: { expect: { any_of: [publish, subscribe, disconnect] } }
+    when: $(has('sleeps'))
     checks: promise tls-connects
 ---
 name: client-certificate
