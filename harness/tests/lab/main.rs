@@ -4,6 +4,7 @@ mod adapters;
 mod agents;
 mod bad_link;
 mod bare_metal;
+mod battery_camera;
 #[path = "../product/bench.rs"]
 #[expect(dead_code, reason = "the product tests use the rest")]
 mod bench;
