@@ -21,6 +21,7 @@ pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> 
         }
         runner.step.apply(step.options(&runner.scope, runner.case.scenario.subject)?)?;
         let StepBody::Group { each, steps } = &step.body else {
+            verbs::wakes::require_topic(runner, step)?;
             let outcome = perform(runner, &step.body).await;
             let outcome = verbs::wakes::end_step(runner, outcome);
             settle(runner, step, outcome)?;

@@ -341,6 +341,10 @@ fn losses<'a>(old: &'a Report, new: &Report, after: &Index<'a>) -> Vec<LostCheck
     for case in old.cases.iter().filter(|case| case.is_judged()) {
         let reason = match after.twin(case) {
             Some(twin) if twin.is_judged() => continue,
+            // It was not tested then either.
+            Some(twin) if case.verdict == Verdict::Inconclusive && twin.verdict == Verdict::Skipped => {
+                continue;
+            }
             None if new.is_shard() => continue,
             None => "not run".into(),
             Some(twin) => {

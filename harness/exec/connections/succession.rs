@@ -22,6 +22,7 @@ pub struct Visit {
     resumes: bool,
     lasts: bool,
     has_session: bool,
+    packets: usize,
     filters: usize,
     hold: Hold,
     dozed: bool,
@@ -42,6 +43,7 @@ impl Visit {
             resumes: false,
             lasts: false,
             has_session: false,
+            packets: 0,
             filters: 0,
             hold: Hold::NotYet,
             dozed: false,
@@ -50,6 +52,7 @@ impl Visit {
 
     pub(super) fn hear(&mut self, packet: &Packet, at: Instant) {
         self.active_at = self.active_at.max(at);
+        self.packets += 1;
         match &packet.body {
             Body::Connect(connect) => {
                 (self.client_id, self.resumes) = (connect.client_id.clone(), !connect.has(Connect::CLEAN));
@@ -90,6 +93,12 @@ impl Connections {
             Some(Farewell::Close) if state.last_word.is_none() => self.has_left(id),
             Some(_) => said_goodbye || state.visit.dozed,
         }
+    }
+
+    /// The broker's connection ended at its CONNECT by that time, as one does that a restart has overtaken.
+    pub fn was_abandoned_by(&self, time: Instant) -> bool {
+        let state = self.of(BROKER).map(|id| &self.all[id]);
+        state.is_some_and(|it| it.visit.packets <= 1 && it.their_close.is_some_and(|close| close.at < time))
     }
 
     pub fn device_is_asleep(&self) -> bool {

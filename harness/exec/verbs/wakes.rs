@@ -16,7 +16,7 @@ use crate::exec::waking::{FALLING_ASLEEP, Follow};
 use crate::model::{Awaited, Symptom};
 use crate::rig::Stimulus;
 use crate::scenario::action::{Action, DeviceAction, Fault, Part};
-use crate::scenario::{Outgoing, Pattern, Sleep, Waker};
+use crate::scenario::{Outgoing, Pattern, Sleep, Step, Waker};
 use crate::spec::Rule;
 use crate::wire::Kind;
 
@@ -113,9 +113,9 @@ pub async fn open_window(run: &mut CaseRunner<'_>, id: usize) -> StepResult<()> 
 /// Accepts the next wake of a device that is asleep, as a broker keeps a message for it until then.
 pub async fn have_awake(run: &mut CaseRunner<'_>) -> StepResult<()> {
     let Some(id) = run.connections.of(BROKER).filter(|_| sleep_of(run).is_some()) else { return Ok(()) };
+    run.connections.hold_acknowledgements(id, run.step.in_about(HOLD));
     run.catch_up();
     if !run.connections.is_asleep(id) {
-        run.connections.hold_acknowledgements(id, run.step.in_about(HOLD));
         return Ok(());
     }
     let accept = |run: &mut CaseRunner| run.connections.accept_successor(&mut run.record);
@@ -144,6 +144,12 @@ pub async fn prepare_for(run: &mut CaseRunner<'_>, part: Part, action: &Action) 
         _ => {}
     }
     Ok(())
+}
+
+/// An image that subscribes to nothing has no `$device.topic`, and no broker would send it a message.
+pub fn require_topic(run: &CaseRunner, step: &Step) -> StepResult<()> {
+    let lacks_one = run.is_release() && run.limits.facts().device.member("topic").is_null();
+    run.limits.require(lacks_one && step.source.text().contains("$device.topic"), "subscribes")
 }
 
 pub fn let_wakes_pass(run: &mut CaseRunner) {
@@ -218,6 +224,11 @@ pub fn within_window(run: &CaseRunner, period: Duration) -> Duration {
 pub fn end_step(run: &mut CaseRunner, outcome: StepResult) -> StepResult {
     run.waking.follow = Follow::None;
     let Err(Stop::Missed(deviation) | Stop::Unsure(deviation)) = &outcome else { return outcome };
+    // It dials so often that a restart may fall just after it has.
+    let restart_is_over = run.waking.booted_at.map(|at| at + run.step.timing().scaled(FALLING_ASLEEP));
+    if sleep_of(run).is_some() && restart_is_over.is_some_and(|at| run.connections.was_abandoned_by(at)) {
+        return Err(Stop::Skip(SLEPT_TOO_SOON.into()));
+    }
     let symptom = match &deviation.symptom {
         Symptom::InSetUp { symptom, .. } => &**symptom,
         symptom => symptom,
