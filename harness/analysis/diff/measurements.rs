@@ -3,11 +3,7 @@
 use serde::Serialize;
 
 use crate::model::CaseResult;
-
-/// A scenario that holds a noisy figure to a threshold records it under this name, in per cent of that threshold.
-const MARGIN: &str = "margin_percent";
-/// A new warning is beyond that noise if the figure fell from above the first of these to below the second.
-const CLEAR_MARGINS: (f64, f64) = (250.0, 50.0);
+use crate::spec::Rule;
 
 /// A measurement that moved beyond noise.
 #[derive(Debug, Serialize)]
@@ -20,7 +16,6 @@ pub struct MeasurementChange {
 
 pub fn has_moved(name: &str, before: f64, after: f64) -> bool {
     let (floor, share) = match name.rsplit('_').next() {
-        _ if name == MARGIN => return false,
         // Single wakes are recorded; each kind of wake is compared.
         _ if name.strip_prefix("wake_").is_some_and(|rest| rest.starts_with(char::is_numeric)) => {
             return false;
@@ -42,8 +37,9 @@ pub fn shifts<'a>(old: &'a CaseResult, new: &'a CaseResult) -> impl Iterator<Ite
     })
 }
 
-/// Whether noise may be all that tells the two verdicts apart.
-pub fn is_narrow(old: &CaseResult, new: &CaseResult) -> bool {
-    let margins = old.measurements.get(MARGIN).zip(new.measurements.get(MARGIN));
-    margins.is_some_and(|(&old, &new)| old < CLEAR_MARGINS.0 || new > CLEAR_MARGINS.1)
+/// A scenario that holds a noisy figure to a threshold says when noise could have decided `advice some-name`, by recording
+/// `close_call_some_name`.
+pub fn is_close_call(case: &CaseResult, rule: &Rule) -> bool {
+    let name = rule.as_str().rsplit(' ').next().unwrap_or_default().replace('-', "_");
+    case.measurements.contains_key(&format!("close_call_{name}"))
 }

@@ -223,9 +223,16 @@ impl Diff {
             timings: pairs.iter().flat_map(|(old, new)| shifts(old, new)).collect(),
             rig_fault: new.has_rig_fault(),
         };
-        let is_narrow =
-            |id: &str| pairs.iter().any(|(old, new)| new.id == id && measurements::is_narrow(old, new));
-        diff.reasons = reasons::of(&diff, options, is_narrow);
+        let is_close_call = |cause: &Cause| {
+            let is_close = |case: &CaseResult| {
+                cause.rules.iter().any(|(rule, _)| measurements::is_close_call(case, rule))
+            };
+            cause
+                .cases
+                .iter()
+                .all(|id| pairs.iter().any(|(old, new)| new.id == *id && (is_close(old) || is_close(new))))
+        };
+        diff.reasons = reasons::of(&diff, options, is_close_call);
         diff.worse = !diff.reasons.is_empty();
         diff.headline = diff.sum_up();
         diff

@@ -41,8 +41,12 @@ fn in_words(cause: &Cause) -> String {
     }
 }
 
-/// `is_narrow` tells the cases whose verdict turned on a figure that noise can move as far.
-pub(super) fn of(diff: &Diff, options: &CompareOptions, is_narrow: impl Fn(&str) -> bool) -> Vec<String> {
+/// `is_close_call` tells the warnings that noise may have brought about.
+pub(super) fn of(
+    diff: &Diff,
+    options: &CompareOptions,
+    is_close_call: impl Fn(&Cause) -> bool,
+) -> Vec<String> {
     let changes =
         |kind: ChangeKind| diff.changes.iter().filter(move |it| it.kind == kind).map(|it| it.text.clone());
     let mut reasons =
@@ -51,7 +55,7 @@ pub(super) fn of(diff: &Diff, options: &CompareOptions, is_narrow: impl Fn(&str)
         reasons.extend(changes(ChangeKind::Breaking).map(|text| format!("breaking: {text}")));
     }
     if options.fail_on_warnings {
-        let clear = diff.new_warnings.iter().filter(|cause| !cause.cases.iter().all(|id| is_narrow(id)));
+        let clear = diff.new_warnings.iter().filter(|cause| !is_close_call(cause));
         let warnings = clear.map(in_words).chain(changes(ChangeKind::Warning));
         reasons.extend(warnings.map(|text| format!("new warning: {text}")));
     }

@@ -96,17 +96,14 @@ fn a_topic_is_gone_only_if_it_had_its_chance(#[case] duration_ms: u64, #[case] i
 }
 
 #[rstest]
-#[case::plain(None, true)]
-#[case::clearly(Some((900.0, 10.0)), true)]
-#[case::passed_by_luck(Some((130.0, 10.0)), false)]
-#[case::missed_by_little(Some((900.0, 80.0)), false)]
-fn a_new_warning_counts_on_request(#[case] margins: Option<(f64, f64)>, #[case] counts: bool) {
-    let with = |margin: Option<f64>| CaseResult {
-        measurements: margin.map(|it| ("margin_percent".into(), it)).into_iter().collect(),
-        ..case("a", &[DUP])
-    };
-    let old = report(vec![with(margins.map(|it| it.0))]);
-    let new = report(vec![with(margins.map(|it| it.1)).finding(Judge::Step, Verdict::Warn, &[DUP], "x")]);
+#[case::plain("", "", true)]
+#[case::passed_by_luck("close_call_adds_jitter", "", false)]
+#[case::missed_by_little("", "close_call_adds_jitter", false)]
+#[case::of_another_rule("close_call_backs_off", "", true)]
+fn a_new_warning_counts_on_request(#[case] before: &str, #[case] after: &str, #[case] counts: bool) {
+    let with = |name: &str| CaseResult { measurements: [(name.into(), 1.0)].into(), ..case("a", &[DUP]) };
+    let old = report(vec![with(before)]);
+    let new = report(vec![with(after).finding(Judge::Step, Verdict::Warn, &["advice adds-jitter"], "x")]);
     assert_eq!(Diff::between(&old, &new, &strict()).worse, counts);
     assert!(!Diff::between(&old, &new, &CompareOptions::default()).worse);
 }

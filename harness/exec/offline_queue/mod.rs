@@ -184,6 +184,13 @@ pub fn can_be_followed(messages: &[Message]) -> Result<(), &'static str> {
     if has_mark { Ok(()) } else { Err(NO_MARK) }
 }
 
+/// A device that is busy with its retries may have taken in too few events to show a queue, though more came afterwards
+/// than one without a queue would send.
+pub fn is_worth_longer(outage: &Outage) -> bool {
+    let streams = streams(&outage.messages, outage.began);
+    streams.iter().flat_map(Stream::rising).any(|it| it.holds() && it.later.len() >= BURST)
+}
+
 /// The error is the reason to skip.
 #[expect(clippy::vec_box, reason = "deviations travel boxed")]
 pub fn judge(outage: &Outage) -> Result<Vec<Box<Deviation>>, &'static str> {

@@ -22,21 +22,22 @@ fn counter(n: u64) -> (String, String) {
     ("cam/event".into(), format!(r#"{{"rssi":{},"n":{n}}}"#, [0, 1, 2, 3, 9, 0, 5, 4, 7][n as usize]))
 }
 
+const FORMATS: [Format; 10] = [
+    counter,
+    |n| ("e".into(), format!(r#"{{"meta":{{"t":{}}}}}"#, 1_790_000_000_000 + n * 1100)),
+    |n| ("e".into(), format!(r#"{{"when":"2026-12-31T23:59:5{n}.5+02:00"}}"#)),
+    |n| ("e".into(), format!(r#"{{"id":"evt-{}"}}"#, n + 5)),
+    |n| ("e".into(), format!(r#"{{"id":"{:04x}"}}"#, n + 6)),
+    |n| ("e".into(), format!(r#"{{"events":[{{"up":{n}.25}}]}}"#)),
+    |n| ("e".into(), format!("motion zone=2 at={}", n * 3)),
+    |n| ("e".into(), n.to_string()),
+    |n| (format!("image/{n}/0"), "picture".into()),
+    |n| (if (4..8).contains(&n) { "cam/backlog" } else { "cam/live" }.into(), counter(n).1),
+];
+
 #[rstest]
 fn any_counter_or_time_will_do(
-    #[values(
-        counter,
-        |n| ("e".into(), format!(r#"{{"meta":{{"t":{}}}}}"#, 1_790_000_000_000 + n * 1100)),
-        |n| ("e".into(), format!(r#"{{"when":"2026-12-31T23:59:5{n}.5+02:00"}}"#)),
-        |n| ("e".into(), format!(r#"{{"id":"evt-{}"}}"#, n + 5)),
-        |n| ("e".into(), format!(r#"{{"id":"{:04x}"}}"#, n + 6)),
-        |n| ("e".into(), format!(r#"{{"events":[{{"up":{n}.25}}]}}"#)),
-        |n| ("e".into(), format!("motion zone=2 at={}", n * 3)),
-        |n| ("e".into(), n.to_string()),
-        |n| (format!("image/{n}/0"), "picture".into()),
-        |n| (if (4..8).contains(&n) { "cam/backlog" } else { "cam/live" }.into(), counter(n).1)
-    )]
-    format: Format,
+    #[values(0, 1, 2, 3, 4, 5, 6, 7, 8, 9)] format: usize,
     #[values(
         (&[4, 5, 6, 7][..], None),
         (&[7, 6, 5, 4][..], Some(Symptom::QueueOutOfOrder)),
@@ -46,7 +47,7 @@ fn any_counter_or_time_will_do(
     )]
     flush: (&[u64], Option<Symptom>),
 ) {
-    assert_eq!(symptoms(&outage(format, flush.0, Some(5))), Ok(Vec::from_iter(flush.1)));
+    assert_eq!(symptoms(&outage(FORMATS[format], flush.0, Some(5))), Ok(Vec::from_iter(flush.1)));
 }
 
 #[test]
@@ -82,6 +83,10 @@ fn events_of_its_own_timer_are_followed_by_their_counter() {
 #[test]
 fn what_cannot_be_followed_is_skipped() {
     assert_eq!(symptoms(&outage(counter, &[7], Some(5))), Err(NO_QUEUE));
+    assert!(
+        !is_worth_longer(&outage(counter, &[7], Some(5)))
+            && is_worth_longer(&outage(counter, &[4, 5], Some(5)))
+    );
     let unmarked = outage(|_| ("motion".into(), "ON".into()), &[], Some(5));
     assert_eq!(can_be_followed(&unmarked.messages), Err(NO_MARK));
 }

@@ -20,6 +20,7 @@ const SPACING: Duration = Duration::from_millis(1100);
 /// A device that stays connected has this long to publish, and is done once it has been quiet for that long.
 const REACTION: Duration = Duration::from_secs(3);
 const QUIET: Duration = Duration::from_millis(700);
+const LONGER: u32 = 4;
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(120);
 const LONGEST_TIMER: Duration = Duration::from_secs(20);
 
@@ -27,24 +28,41 @@ pub async fn outage(run: &mut CaseRunner<'_>) -> StepResult {
     if !run.is_release() {
         return Err(Stop::needs("a shipped image"));
     }
-    let is_stimulated = has_outside_stimulus(run)?;
     if sleep_of(run).is_some_and(|sleep| sleep.waker == Waker::Restart || sleep.to_wake > LONGEST_TIMER) {
         return Err(Stop::needs("a stimulus that wakes the device, or a timer of at most 20 s"));
     }
     let id = connected(run, BROKER, Part::Broker).await?.id;
     run.connections.release_acknowledgements(id, &mut run.record);
     run.waking.follow = Follow::All;
+    let mut outage = go_away(run, 1).await?;
+    if offline_queue::judge(&outage).is_err() && offline_queue::is_worth_longer(&outage) {
+        outage = go_away(run, LONGER).await?;
+    }
+    let mut faults = offline_queue::judge(&outage).map_err(|why| Stop::Skip(why.into()))?;
+    let last = faults.pop();
+    for fault in faults {
+        run.record.ledger.charge(&run.step.options, fault);
+    }
+    last.map_or(Ok(Observed::NOTHING), |fault| Err(Stop::Missed(fault)))
+}
+
+/// The events of the outage are `stretch` times as far apart as the live ones.
+async fn go_away(run: &mut CaseRunner<'_>, stretch: u32) -> StepResult<Outage> {
     let_finish(run).await?;
 
-    let (before, mut spacing) = (run.record.timeline.events().len(), SPACING);
-    for _ in 0..EVENTS_BEFORE {
-        spacing = spacing.max(live_event(run).await?);
-    }
-    let during = run.record.timeline.events().len();
+    let (before, began) = (run.record.timeline.events().len(), run.clock.now());
     let messages = |run: &CaseRunner| {
         let timeline = &run.record.timeline;
         offline_queue::messages(timeline.events(), |event| timeline.packet(event), before)
     };
+    // It may pass over a stimulus that follows another closely.
+    for made in 0..2 * EVENTS_BEFORE {
+        if made < EVENTS_BEFORE || offline_queue::can_be_followed(&messages(run)).is_err() {
+            live_event(run).await?;
+        }
+    }
+    let spacing = (run.clock.now() - began) / EVENTS_BEFORE as u32 * stretch;
+    let during = run.record.timeline.events().len();
     offline_queue::can_be_followed(&messages(run)).map_err(|why| Stop::Skip(why.into()))?;
 
     let_finish(run).await?;
@@ -69,14 +87,8 @@ pub async fn outage(run: &mut CaseRunner<'_>) -> StepResult {
     run.sleep(SPACING).await?;
     live_event(run).await?;
 
-    let stimuli = is_stimulated.then(|| EVENTS_OFFLINE + run.waking.times_woken - woken);
-    let faults = offline_queue::judge(&Outage { messages: messages(run), began: during, stimuli });
-    let mut faults = faults.map_err(|why| Stop::Skip(why.into()))?;
-    let last = faults.pop();
-    for fault in faults {
-        run.record.ledger.charge(&run.step.options, fault);
-    }
-    last.map_or(Ok(Observed::NOTHING), |fault| Err(Stop::Missed(fault)))
+    let stimuli = has_outside_stimulus(run)?.then(|| EVENTS_OFFLINE + run.waking.times_woken - woken);
+    Ok(Outage { messages: messages(run), began: during, stimuli })
 }
 
 /// With no stimulus, the device's own timer makes the events.
@@ -91,8 +103,7 @@ async fn provoke(run: &mut CaseRunner<'_>) -> StepResult<()> {
     }
 }
 
-/// Returns how long it took.
-async fn live_event(run: &mut CaseRunner<'_>) -> StepResult<Duration> {
+async fn live_event(run: &mut CaseRunner<'_>) -> StepResult<()> {
     let (began, last, heard) = (run.clock.now(), run.connections.of(BROKER), published(run));
     provoke(run).await?;
     if sleep_of(run).is_none() {
@@ -105,8 +116,7 @@ async fn live_event(run: &mut CaseRunner<'_>) -> StepResult<Duration> {
         }
         let_finish(run).await?;
     }
-    run.idle_until(began + SPACING, |_| None::<()>).await?;
-    Ok(run.clock.now() - began)
+    run.idle_until(began + SPACING, |_| None::<()>).await.map(drop)
 }
 
 /// The place in the timeline of its latest PUBLISH.
@@ -121,8 +131,15 @@ fn published(run: &CaseRunner) -> Option<usize> {
 async fn let_finish(run: &mut CaseRunner<'_>) -> StepResult<()> {
     if let Some(sleep) = sleep_of(run) {
         let limit = run.step.in_about(sleep.awake * 2 + REACTION * 2);
-        run.wait_until(limit, |run| run.connections.device_is_asleep()).await?;
-        return run.sleep(run.step.timing().scaled(FALLING_ASLEEP)).await;
+        // Stimuli that came while it was busy may wake it again at once.
+        loop {
+            run.wait_until(limit, |run| run.connections.device_is_asleep()).await?;
+            let last = run.connections.of(BROKER);
+            run.sleep(run.step.timing().scaled(FALLING_ASLEEP)).await?;
+            if run.connections.of(BROKER) == last || run.clock.now() >= limit {
+                return Ok(());
+            }
+        }
     }
     let limit = run.step.in_about(REACTION);
     loop {

@@ -65,6 +65,8 @@ steps:
       pauses_like_the_shortest: "$(if(pauses.a < near, 1, 0) + if(pauses.b < near, 1, 0)
         + if(pauses.c < near, 1, 0) + if(pauses.d < near, 1, 0))"
       retries_at_once: "$(if(pauses.a < 80, 1, 0) + if(pauses.b < 80, 1, 0) + if(pauses.c < 80, 1, 0) + if(pauses.d < 80, 1, 0))"
+  - record: { close_call_backs_off: 1 }
+    when: $(pause >= 2 * shortest and pause >= 850 and pause < 1400)
   - assert: $(pause >= 2 * shortest and pause >= 1000 or shortest >= 5000)
     checks: advice backs-off
   # A sleep among the attempts is one long pause, which must not excuse the others.
@@ -84,6 +86,7 @@ tags: [release]
 needs: reset
 snapshot: false
 steps:
+  - let: { attempts: 4 }
   - for: { boot: 1..2 }
     steps:
       - device: reset
@@ -93,20 +96,27 @@ steps:
       - let: { pauses: { a: 0, b: 0, c: 0, d: 0 } }
       - for: { n: 1..4 }
         steps:
-          - let: { before: $attempt.at }
-          - broker: { expect: connection }
-            as: attempt
-            within: 5m
-          - skip: The device does not try again until it is woken.
-            when: $(n == 1 and attempt.woken)
-          - broker: reset
-          - let: { pauses: { a: $pauses.b, b: $pauses.c, c: $pauses.d, d: $(attempt.at - before) } }
+          - when: $(n <= attempts)
+            steps:
+              - let: { before: $attempt.at }
+              - broker: { expect: connection }
+                as: attempt
+                within: 5m
+              - skip: The device does not try again until it is woken.
+                when: $(n == 1 and attempt.woken)
+              - broker: reset
+              - let: { pauses: { a: $pauses.b, b: $pauses.c, c: $pauses.d, d: $(attempt.at - before) } }
+              # Long pauses have shown their jitter.
+              - let: { attempts: $n }
+                when: $(boot == 1 and n >= 2 and pauses.d > 3500)
       - let: { first: $pauses }
         when: $(boot == 1)
   - let:
       apart: "$(max(first.a - pauses.a, pauses.a - first.a) + max(first.b - pauses.b, pauses.b - first.b)
         + max(first.c - pauses.c, pauses.c - first.c) + max(first.d - pauses.d, pauses.d - first.d))"
-  - record: { margin_percent: $(apart * 10000 / (first.a + first.b + first.c + first.d + 1)) }
+      whole: $(first.a + first.b + first.c + first.d)
+  - record: { close_call_adds_jitter: 1 }
+    when: $(apart * 200 > whole and apart * 40 < whole)
   # More than a hundredth of the whole, which timers alone do not explain.
   - assert: $(apart * 100 > first.a + first.b + first.c + first.d)
     checks: advice adds-jitter
