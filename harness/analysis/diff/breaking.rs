@@ -120,7 +120,9 @@ impl Changes {
                 .filter(|(topic, weight)| **weight > ESTABLISHED && !new.names.contains(*topic));
             gone.for_each(|(topic, _)| self.breaks(format!("nothing is published on {topic} any more")));
         }
-        self.payload(name, &old.shape, &new.shape);
+        if old.versions < old.messages || new.versions < new.messages {
+            self.payload(name, &old.shape, &new.shape);
+        }
     }
 
     fn payload(&mut self, name: &str, old: &PayloadShape, new: &PayloadShape) {

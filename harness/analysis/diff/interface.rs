@@ -1,6 +1,9 @@
 //! What an application offers those who listen to it and command it, as a whole run shows.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
 
 use crate::analysis::infer::{self, Message, PayloadShape, TopicPattern, TopicPatterns};
 use crate::model::CaseResult;
@@ -35,6 +38,8 @@ pub struct Channel {
     pub weight: usize,
     pub retained_topics: BTreeMap<String, usize>,
     pub names: BTreeSet<String>,
+    /// The payloads that read as a version, which may be a number in one release and text in the next.
+    pub versions: usize,
 }
 
 #[derive(Default)]
@@ -102,7 +107,11 @@ impl Interface {
 
 impl Channel {
     fn add(&mut self, message: &Message, weight: usize) {
+        static VERSION: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"^v?[0-9]+(\.[0-9]+)+([-+][0-9A-Za-z.+-]+)?$").expect("a valid pattern")
+        });
         self.messages += 1;
+        self.versions += usize::from(VERSION.is_match(&message.payload));
         self.by_qos[usize::from(message.qos.min(2))] += 1;
         self.shape.add(message);
         self.weight += weight;

@@ -86,6 +86,12 @@ fn a_harmless_change_is_green(#[case] from: &str, #[case] to: &str) {
     assert_eq!((&diff.reasons[..], diff.exit()), (&[][..], Exit::Passed));
 }
 
+#[test]
+fn a_bare_version_is_no_number() {
+    let (old, new) = (release(0, (STATUS, "1.4")), release(0, (STATUS, "1.4.1-rc2")));
+    assert!(!Diff::between(&old, &new, &strict()).worse);
+}
+
 #[rstest]
 #[case::the_case_ended_first(5, false)]
 #[case::it_had_the_time(2000, true)]

@@ -142,12 +142,15 @@ impl Sequence<'_> {
         bounds.is_some_and(|(low, high)| self.later.iter().all(|(value, _)| (low.0..=high.0).contains(value)))
     }
 
+    /// One live event may be several messages, and so a burst of its own.
     fn shows_a_queue(&self) -> bool {
         let span = self.before[self.before.len() - 1].1.at - self.before[0].1.at;
-        let usual = span / (self.before.len() as u32 - 1);
-        self.later
-            .windows(BURST)
-            .any(|burst| burst[BURST - 1].1.at - burst[0].1.at < usual.mul_f64(BURST_SHARE))
+        let moment = (span / (EVENTS_BEFORE as u32 - 1)).mul_f64(BURST_SHARE);
+        let burst = |values: &[(f64, &Message)]| {
+            let from = |at: usize| values[at..].partition_point(|next| next.1.at - values[at].1.at <= moment);
+            (0..values.len()).map(from).max().unwrap_or(0)
+        };
+        burst(&self.later) >= burst(&self.before) + BURST - 1
     }
 
     fn counts(&self) -> bool {

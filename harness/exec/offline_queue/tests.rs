@@ -90,3 +90,16 @@ fn what_cannot_be_followed_is_skipped() {
     let unmarked = outage(|_| ("motion".into(), "ON".into()), &[], Some(5));
     assert_eq!(can_be_followed(&unmarked.messages), Err(NO_MARK));
 }
+
+#[test]
+fn the_pieces_of_one_live_event_are_no_queue() {
+    let pieces = [1100, 2200, 3300, 11_000].into_iter().flat_map(|ms| ms..ms + 4).enumerate();
+    let messages = pieces.map(|(event, ms)| {
+        let (topic, payload) = ("cam/chunk".into(), ms.to_string().into());
+        Message { event, at: Duration::from_millis(ms), topic, payload, dup: false }
+    });
+    assert_eq!(
+        symptoms(&Outage { messages: messages.collect(), began: 12, stimuli: Some(5) }),
+        Err(NO_QUEUE)
+    );
+}
