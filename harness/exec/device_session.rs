@@ -12,6 +12,7 @@ use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
 use crate::link::Acceptor;
 use crate::link::credentials::Credentials;
+use crate::link::dns::{NameSwitch, Withdrawal};
 use crate::link::listener::{DeviceListener, ShutPort, turn_away};
 use crate::link::websocket::Quirks;
 use crate::rig::Boot;
@@ -21,6 +22,7 @@ use crate::scenario::action::{Outage, TlsSettings};
 pub struct AttachedDevice<'a> {
     pub device: &'a mut Device,
     pub listener: &'a DeviceListener,
+    pub names: Option<&'a NameSwitch>,
     pub callers: &'a mut mpsc::Receiver<TcpStream>,
     /// What the agent is told to dial.
     pub host: &'a str,
@@ -70,6 +72,8 @@ pub struct DeviceSession<'a> {
     device: Option<&'a mut Device>,
     listener: &'a DeviceListener,
     shut_port: Option<ShutPort<'a>>,
+    names: Option<&'a NameSwitch>,
+    withdrawal: Option<Withdrawal<'a>>,
     has_unknown_name: bool,
     callers: &'a mut mpsc::Receiver<TcpStream>,
     host: &'a str,
@@ -90,7 +94,7 @@ pub struct DeviceSession<'a> {
 
 impl<'a> DeviceSession<'a> {
     pub fn new(attached: AttachedDevice<'a>) -> Self {
-        let AttachedDevice { device, listener, callers, host, port, credentials } = attached;
+        let AttachedDevice { device, listener, names, callers, host, port, credentials } = attached;
         let release = device.hello().is_none();
         let boot = device.board().release.as_ref().and_then(|settings| settings.start.as_ref());
         let restartable = release && boot.map_or(device.can("reset"), |boot| *boot != Boot::Wait);
@@ -99,6 +103,8 @@ impl<'a> DeviceSession<'a> {
             device: Some(device),
             listener,
             shut_port: None,
+            names,
+            withdrawal: None,
             has_unknown_name: false,
             callers,
             host,
@@ -185,7 +191,10 @@ impl<'a> DeviceSession<'a> {
     pub fn begin_outage(&mut self, outage: Outage) -> StepResult<()> {
         self.end_outage();
         match outage {
-            Outage::UnknownName if self.release => return Err(Stop::needs("an agent")),
+            Outage::UnknownName if self.release => {
+                let names = self.names.ok_or_else(|| Stop::needs("`dns` in the rig, for one board"))?;
+                self.withdrawal = Some(names.withdraw());
+            }
             Outage::UnknownName => self.has_unknown_name = true,
             _ if self.listener.is_shared() => return Err(Stop::needs("a port that no other board dials")),
             Outage::ClosedPort => self.shut_port = Some(self.listener.close_port()?),
@@ -195,7 +204,7 @@ impl<'a> DeviceSession<'a> {
     }
 
     pub fn end_outage(&mut self) {
-        (self.shut_port, self.has_unknown_name) = (None, false);
+        (self.shut_port, self.withdrawal, self.has_unknown_name) = (None, None, false);
     }
 
     pub fn use_tls(&mut self, settings: TlsSettings) -> StepResult<()> {
@@ -284,8 +293,15 @@ mod tests {
         let (callers, credentials) =
             (&mut mpsc::channel(1).1, &Credentials::made_up(Default::default(), "127.0.0.1").unwrap());
         let listener = &DeviceListener::open(([127, 0, 0, 1], 0).into(), Default::default()).unwrap();
-        let mut session =
-            DeviceSession::new(AttachedDevice { device, listener, callers, host: "", port: 0, credentials });
+        let mut session = DeviceSession::new(AttachedDevice {
+            device,
+            listener,
+            names: None,
+            callers,
+            host: "",
+            port: 0,
+            credentials,
+        });
         session.use_tls(TlsSettings::default()).unwrap();
         assert_eq!([(); 2].map(|()| session.missing_credentials().unwrap().len()), [1, 0]);
         assert!(!session.restarts(Operation::Start));

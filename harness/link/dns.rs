@@ -1,7 +1,8 @@
 //! A DNS responder that leads a shipped image's broker and time server to the harness. It forwards nothing.
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 use simple_dns::rdata::RData;
@@ -26,6 +27,27 @@ pub struct Zone {
     pub hosts: Vec<(String, IpAddr)>,
     /// Where the usual names of time servers lead.
     pub time_server: Option<IpAddr>,
+    pub switch: NameSwitch,
+}
+
+/// Lets a case take a zone's names away for a while.
+#[derive(Clone, Debug, Default)]
+pub struct NameSwitch(Arc<AtomicBool>);
+
+/// No name exists until this is dropped.
+pub struct Withdrawal<'a>(&'a AtomicBool);
+
+impl NameSwitch {
+    pub fn withdraw(&self) -> Withdrawal<'_> {
+        self.0.store(true, Ordering::Relaxed);
+        Withdrawal(&self.0)
+    }
+}
+
+impl Drop for Withdrawal<'_> {
+    fn drop(&mut self) {
+        self.0.store(false, Ordering::Relaxed);
+    }
 }
 
 impl Zone {
@@ -63,6 +85,10 @@ fn answer(query: &[u8], zone: &Zone) -> Option<Vec<u8>> {
     reply.set_flags(PacketFlag::AUTHORITATIVE_ANSWER | PacketFlag::RECURSION_AVAILABLE);
     reply.questions.push(question.clone());
     let data = match (question.qtype, zone.address_of(&question.qname.to_string())) {
+        _ if zone.switch.0.load(Ordering::Relaxed) => {
+            *reply.rcode_mut() = RCODE::NameError;
+            None
+        }
         (_, None) => {
             *reply.rcode_mut() = RCODE::Refused;
             None
@@ -84,7 +110,7 @@ mod tests {
     fn zone() -> Zone {
         let hosts = [("mqtt.example.com", 7), ("*.example.org.", 8)];
         let hosts = hosts.map(|(name, last)| (name.to_owned(), [192, 0, 2, last].into())).into();
-        Zone { hosts, time_server: Some([192, 0, 2, 9].into()) }
+        Zone { hosts, time_server: Some([192, 0, 2, 9].into()), ..Zone::default() }
     }
 
     #[rstest::rstest]

@@ -33,6 +33,7 @@ pub struct DeviceNetwork {
     pub(super) learning: Learning,
     pub timing: Timing,
     pub events: Events,
+    names: dns::NameSwitch,
     shared: Mutex<Shared>,
 }
 
@@ -65,12 +66,19 @@ impl DeviceNetwork {
             learning: Learning::default(),
             timing: Timing::default(),
             events: Events::default(),
+            names: dns::NameSwitch::default(),
             shared: Mutex::default(),
         }
     }
 
     pub(super) fn is_release(&self) -> bool {
         self.spec.board().mode == Mode::Release
+    }
+
+    /// If the harness is the resolver of one board alone.
+    pub(super) fn name_switch(&self) -> Option<&dns::NameSwitch> {
+        let resolves = self.spec.board().release.as_ref().is_some_and(|release| release.dns.is_some());
+        (resolves && self.spec.slots.len() == 1).then_some(&self.names)
     }
 
     /// Comes before the first board is flashed or started, since the firmware may need the CA that it writes.
@@ -160,7 +168,11 @@ impl DeviceNetwork {
             .into_iter()
             .chain(settings.names.iter().map(|name| (name.clone(), reachable)));
         let tells_time = settings.ntp != Some(false);
-        let zone = dns::Zone { hosts: hosts.collect(), time_server: tells_time.then_some(reachable) };
+        let zone = dns::Zone {
+            hosts: hosts.collect(),
+            time_server: tells_time.then_some(reachable),
+            switch: self.names.clone(),
+        };
         let address = SocketAddr::new(settings.listen.ip, settings.listen.port.unwrap_or(53));
         let mut responders = vec![dns::serve(address, zone).await?];
         if tells_time {

@@ -230,6 +230,7 @@ impl BoardWorker {
             device: Some(AttachedDevice {
                 device: &mut self.device,
                 listener,
+                names: self.network.name_switch(),
                 callers: &mut self.callers,
                 host,
                 port,

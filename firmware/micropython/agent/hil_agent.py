@@ -19,6 +19,8 @@ if sys.implementation.name != "micropython":
 
 POLL_MS = 5
 IDLE_MS = 250
+# After a command or a message more usually follows at once, so this many turns wait only a millisecond.
+EAGER_TURNS = 20
 ENOMEM = 12
 # mbedTLS adds a module's error to that of a lower one. These are the codes of each for a failed allocation.
 TLS_NO_MEMORY = (0x1180, 0x2880, 0x3400, 0x3F80, 0x4D80, 0x5180, 0x6180, 0x7F00)
@@ -111,6 +113,7 @@ class Agent:
         self.send = self.console.send
         self.active: int | None = None
         self.busy = False
+        self.eager = 0
         self.start_afresh()
 
     def start_afresh(self) -> None:
@@ -175,9 +178,10 @@ class Agent:
         """Takes one command, if there is one, and gives the client a turn."""
         wait = IDLE_MS
         if self.running:
-            wait = 0 if self.busy or self.adapter.poll_waits else POLL_MS
-        self.busy = False
+            wait = 0 if self.busy or self.adapter.poll_waits else 1 if self.eager else POLL_MS
         command = self.console.receive(wait)
+        self.eager = EAGER_TURNS if command or self.busy else max(self.eager - 1, 0)
+        self.busy = False
         if command:
             self.advance(command[0], self.execute(command[1], command[2]))
         if self.running:

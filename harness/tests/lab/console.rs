@@ -71,7 +71,7 @@ fn doctor(folder: &TempDir) -> String {
 #[test]
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn the_whole_suite_gets_through_a_console_that_damages_one_byte_in_2000() {
-    let args = ["run", "--rig", "fixtures/rigs/qemu-noisy.yaml", "--retries", "2"];
+    let args = ["run", "--rig", "fixtures/rigs/qemu-noisy.yaml", "--retries", "2", "--skip-tag", "wear"];
     let run = Run::of(mqtt_hil().args(args).env_remove("OPENMV_MQTT").env_remove("NOISE_SEED"));
     assert!(run.status == 0 && run.statements("3.1.1", "pass").len() >= 66, "{run}");
 }

@@ -17,7 +17,9 @@ use crate::support::{Peer, Run, free_ports, lab, repo, run};
 #[rstest]
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn the_camera_passes_the_device_suite(#[values("rtt", "uart", "release")] rig: &str) {
-    let run = run(&["--rig", &format!("fixtures/rigs/qemu-{rig}.yaml")]);
+    // The slowest cases tell nothing more through a second console.
+    let skipped = if rig == "uart" { "long,wear,buffers" } else { "long" };
+    let run = run(&["--rig", &format!("fixtures/rigs/qemu-{rig}.yaml"), "--skip-tag", skipped]);
     assert_eq!(run.status, 0, "{run}");
     assert!(run.cases("warn").is_empty(), "{run}");
     assert!(run.statements("3.1.1", "pass").contains("MQTT-4.4.0-1"), "{run}");

@@ -9,6 +9,7 @@ mod captures;
 mod confirming;
 mod coverage;
 mod first_use;
+mod known_outcome;
 mod layers;
 mod limits;
 mod packets;

@@ -4,6 +4,7 @@
 name: client-id
 title: A $band.name client id is sent whole
 subject: device
+tags: [buffers]
 snapshot: false
 matrix:
   band:
@@ -24,6 +25,7 @@ steps:
 name: will-and-login
 title: A $band.name will topic, will payload, user name and password are sent whole
 subject: device
+tags: [buffers]
 snapshot: false
 matrix:
   band:
@@ -51,6 +53,7 @@ steps:
 name: message-out
 title: A $band.name topic and payload are sent whole
 subject: device
+tags: [buffers]
 snapshot: false
 matrix:
   band:
@@ -70,6 +73,7 @@ steps:
 name: message-in
 title: A $band.name topic and payload reach the application whole
 subject: device
+tags: [buffers]
 snapshot: false
 matrix:
   band:
@@ -97,6 +101,7 @@ steps:
 name: filter
 title: A $band.name filter is sent whole
 subject: device
+tags: [buffers]
 snapshot: false
 matrix:
   band:
@@ -124,6 +129,7 @@ steps:
 name: properties
 title: Each $band.name text and binary property goes whole $way
 subject: device
+tags: [buffers]
 mqtt: 5
 needs: properties
 snapshot: false
@@ -172,6 +178,7 @@ steps:
 name: reasons
 title: A $band.name reason string and user property in an acknowledgement are read to their end
 subject: device
+tags: [buffers]
 mqtt: 5
 snapshot: false
 matrix:

@@ -99,8 +99,8 @@ when: $(qos == 0 or size == 0)
 steps:
   - device: online
   - let: { length: $(2 + device.topic.length + 2 * qos + (level - 4) + size) }
-  - broker: { send: { publish: { topic: $device.topic, payload: { pattern: $size }, qos: $qos } } }
+  - broker: { send: { publish: { topic: $device.topic, payload: { pattern: $size, seed: 200 }, qos: $qos } } }
     split: ["$(length + if(length < 128, 1, 2))"]
     gap: 80ms
-  - device: { expect: { message: { topic: $device.topic, payload: { pattern: $size } } } }
+  - device: { expect: { message: { topic: $device.topic, payload: { pattern: $size, seed: 200 } } } }
     checks: section 4.2

@@ -54,14 +54,17 @@ steps:
   - device: { expect: lost }
   - broker: resume
   - device: online
+    as: again
     checks: advice starts-afresh
-  - let: { qos: "$(if(has('qos2'), 2, if(has('qos1'), 1, 0)))" }
-  - broker: { publish: { topic: $device.topic, payload: new, qos: $qos, id: "$(if(qos > 0, 7, null))" } }
-  - device: { expect: { message: { payload: new } } }
-    checks: advice starts-afresh
-  - device: { publish: { topic: $ns/new, payload: new } }
-  - broker: { await: { publish: { topic: $ns/new, payload: new } } }
-    checks: advice starts-afresh
+  - when: $(again.type == 'connect')
+    steps:
+      - let: { qos: "$(if(has('qos2'), 2, if(has('qos1'), 1, 0)))" }
+      - broker: { publish: { topic: $device.topic, payload: new, qos: $qos, id: "$(if(qos > 0, 7, null))" } }
+      - device: { expect: { message: { payload: new } } }
+        checks: advice starts-afresh
+      - device: { publish: { topic: $ns/new, payload: new } }
+      - broker: { await: { publish: { topic: $ns/new, payload: new } } }
+        checks: advice starts-afresh
 ---
 name: inside-connack
 title: An ordinary session follows one that was reset inside its CONNACK

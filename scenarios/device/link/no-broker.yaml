@@ -52,15 +52,24 @@ title: The application keeps trying through an outage at boot ($outage)
 subject: device
 mode: release
 tags: [release]
-matrix: { outage: [closed_port, no_answer] }
+needs: reset
+matrix: { outage: [closed_port, no_answer, unknown_name] }
 snapshot: false
 steps:
-  - broker: { outage: $outage }
+  # No attempt shows during an outage, so an ordinary boot tells how long it must last to meet one.
   - device: connect
-  # A board needs a while to join its network. A rig can give that as `boot_seconds`.
-  - wait: "$(if(has('boot_seconds'), rig.boot_seconds, 2))s"
-  - broker: resume
+    as: boot
   - broker: accept
+    as: first
+  - broker: { outage: $outage }
+  - device: reset
+  - wait: $((first.at - boot.at) * 3 / 2 + 1000)ms
+  - broker: resume
+    as: back
+  - broker: accept
+    as: again
     within: 2m
     measure: connect
     checks: advice reconnects
+  - skip: The firmware got through during the outage, as it does if it dials an address and no name.
+    when: $(again.at < back.at)

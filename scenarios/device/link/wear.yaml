@@ -3,6 +3,7 @@
 name: messages
 title: The heap does not shrink over hundreds of messages $way at QoS $qos
 subject: device
+tags: [wear]
 needs: heap
 matrix: { way: [out, in], qos: [0, 1, 2] }
 snapshot: false
@@ -15,6 +16,11 @@ steps:
       - when: $(way == 'out')
         steps:
           - device: { publish: { topic: $ns/motion, payload: seen, qos: $qos, count: $count } }
+          # One by one, so that a slow link has its time for each.
+          - for: { n: 1..200 }
+            steps:
+              - broker: { expect: publish }
+                when: $(n <= count)
           - device: { expect: ok }
       - for: { n: 1..200 }
         when: $(way == 'in')
@@ -41,6 +47,7 @@ steps:
 name: reconnects
 title: The heap does not shrink over 200 connections that are refused, reset or left
 subject: device
+tags: [wear]
 needs: heap
 snapshot: false
 steps:
@@ -87,6 +94,7 @@ steps:
 name: sockets
 title: The 12th connection of one boot works, and takes a message
 subject: device
+tags: [wear]
 snapshot: false
 steps:
   - for: { n: 1..11 }
@@ -98,7 +106,10 @@ steps:
       - broker: reset
       - device: { expect: lost }
   - device: online
+    as: again
     checks: advice reconnects
-  - broker: { publish: { topic: $device.topic, payload: hello } }
-  - device: { expect: { message: { payload: hello } } }
-    checks: advice reconnects
+  - when: $(again.type == 'connect')
+    steps:
+      - broker: { publish: { topic: $device.topic, payload: hello } }
+      - device: { expect: { message: { payload: hello } } }
+        checks: advice reconnects
