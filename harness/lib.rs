@@ -30,6 +30,8 @@ pub mod error;
 #[doc(hidden)]
 pub mod exec;
 #[doc(hidden)]
+pub mod explore;
+#[doc(hidden)]
 pub mod input;
 #[doc(hidden)]
 pub mod link;

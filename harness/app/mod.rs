@@ -8,6 +8,8 @@ pub mod decode;
 pub mod diff;
 pub mod doctor;
 pub mod encode;
+pub mod explore;
+mod findings;
 pub mod init;
 pub mod learn;
 pub mod list;

@@ -12,7 +12,7 @@ use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
 use crate::model::{
-    CaseResult, Ending, Extent, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject,
+    CaseResult, Ending, Extent, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject, Waiver,
 };
 use crate::report::files::cannot_write;
 use crate::report::journal::Journal;
@@ -172,6 +172,12 @@ impl Recorder {
 
     pub fn extent(&mut self, extent: Extent) {
         self.run().extent = Some(extent);
+    }
+
+    /// A search knows only at its end how many cases it has, and which of them are waived.
+    pub fn conclude_search(&mut self, waivers: Vec<Waiver>) {
+        self.run().plan.cases = self.cases.len();
+        self.head.waivers = waivers.into_iter().map(Into::into).collect();
     }
 
     /// Without an `Ended` event, the run counts as interrupted.

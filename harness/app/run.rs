@@ -1,5 +1,6 @@
 //! `mqtt-hil run`: from a request to its reports.
 
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
@@ -24,13 +25,13 @@ use crate::wire::Version;
 
 /// What one report is about.
 #[derive(Clone, Copy)]
-struct Scope {
-    broker: bool,
+pub(super) struct Scope {
+    pub broker: bool,
     /// An index into the devices.
-    device: Option<usize>,
+    pub device: Option<usize>,
 }
 
-struct Session<'a> {
+pub(super) struct Session<'a> {
     request: &'a Request,
     invocation: &'a Invocation,
     selected: Selected,
@@ -63,45 +64,14 @@ pub async fn execute(
     invocation: &Invocation,
     stop: CancellationToken,
 ) -> Result<(Vec<Report>, Exit), Error> {
-    // Hundreds of cases are open at once. Where the limit cannot be raised, --jobs is the way round.
-    crate::os::raise_open_file_limit(65_536);
     let selected = select(&request.selection)?;
     if !request.selection.paths.is_empty() {
         selected.cases.iter().try_for_each(|case| reference_options(case).map(drop))?;
     }
-    let Subjects { broker, device, rig, .. } = &request.subjects;
-    let limits = request.subjects.limits.clone().checked()?;
-    let rig = rig.as_ref().map(Rig::load).transpose()?;
-    let settings = rig.as_ref().map(|rig| rig.settings.clone()).unwrap_or_default();
-    let by_default = broker.is_none() && device.is_none() && rig.is_none();
-    let devices = match (&rig, device.as_deref().or(by_default.then_some("virtual:camera"))) {
-        (_, Some(address)) => vec![crate::device::usb::device_named(address)?],
-        (rig, None) => rig.iter().flat_map(|rig| rig.devices.clone()).collect(),
-    };
-    if devices.is_empty() && !request.output.terms.is_empty() {
-        let error =
-            InputError::new("--contract and --profile judge a client, and this run has only a broker");
-        return Err(error.help("to judge that broker's clients, use `mqtt-hil watch` or `check`").into());
-    }
-    let scopes = match devices.len() {
-        0 => vec![Scope { broker: true, device: None }],
-        kinds => (0..kinds).map(|kind| Scope { broker: by_default, device: Some(kind) }).collect(),
-    };
-    let deadline = request.pacing.time_limit.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
-    let mut session = Session {
-        request,
-        invocation,
-        selected,
-        rig,
-        settings,
-        limits,
-        devices,
-        running: None,
-        stop,
-        deadline,
-    };
+    let mut session = Session::new(request, invocation, selected, stop)?;
     let (mut reports, mut exit) = (Vec::new(), Exit::Passed);
-    let with_cases: Vec<Scope> = scopes
+    let with_cases: Vec<Scope> = session
+        .scopes()
         .into_iter()
         .filter(|scope| session.cases(*scope).iter().any(|cases| !cases.is_empty()))
         .collect();
@@ -116,7 +86,54 @@ pub async fn execute(
     Ok((reports, exit))
 }
 
-impl Session<'_> {
+impl<'a> Session<'a> {
+    pub fn new(
+        request: &'a Request,
+        invocation: &'a Invocation,
+        selected: Selected,
+        stop: CancellationToken,
+    ) -> Result<Self, Error> {
+        // Hundreds of cases are open at once. Where the limit cannot be raised, --jobs is the way round.
+        crate::os::raise_open_file_limit(65_536);
+        let Subjects { broker, device, rig, .. } = &request.subjects;
+        let limits = request.subjects.limits.clone().checked()?;
+        let rig = rig.as_ref().map(Rig::load).transpose()?;
+        let settings = rig.as_ref().map(|rig| rig.settings.clone()).unwrap_or_default();
+        let by_default = broker.is_none() && device.is_none() && rig.is_none();
+        let devices = match (&rig, device.as_deref().or(by_default.then_some("virtual:camera"))) {
+            (_, Some(address)) => vec![crate::device::usb::device_named(address)?],
+            (rig, None) => rig.iter().flat_map(|rig| rig.devices.clone()).collect(),
+        };
+        if devices.is_empty() && !request.output.terms.is_empty() {
+            let error =
+                InputError::new("--contract and --profile judge a client, and this run has only a broker");
+            return Err(error.help("to judge that broker's clients, use `mqtt-hil watch` or `check`").into());
+        }
+        let deadline =
+            request.pacing.time_limit.and_then(|limit| tokio::time::Instant::now().checked_add(limit));
+        Ok(Self {
+            request,
+            invocation,
+            selected,
+            rig,
+            settings,
+            limits,
+            devices,
+            running: None,
+            stop,
+            deadline,
+        })
+    }
+
+    pub fn scopes(&self) -> Vec<Scope> {
+        let Subjects { broker, device, rig, .. } = &self.request.subjects;
+        let by_default = broker.is_none() && device.is_none() && rig.is_none();
+        match self.devices.len() {
+            0 => vec![Scope { broker: true, device: None }],
+            kinds => (0..kinds).map(|kind| Scope { broker: by_default, device: Some(kind) }).collect(),
+        }
+    }
+
     /// The broker's cases and the device's.
     fn cases(&self, scope: Scope) -> [Vec<Case>; 2] {
         let mode = scope.device.map(|kind| {
@@ -178,17 +195,33 @@ impl Session<'_> {
         Target::new(spec).map(Some)
     }
 
-    fn recorder(&self, scope: Scope) -> Result<Recorder, Error> {
+    /// Where a rig has several kinds of device, each has a folder of its own.
+    pub fn folder_of(&self, scope: Scope, base: &Path) -> PathBuf {
+        match scope.device.filter(|_| self.devices.len() > 1) {
+            Some(kind) => base.join(self.devices[kind].name()),
+            None => base.to_owned(),
+        }
+    }
+
+    pub fn timing(&self) -> Timing {
+        let scale = self.request.pacing.time_scale.or(self.settings.timing.scale).unwrap_or(1.0);
+        Timing { scale, grace: self.settings.timing.grace.map(|span| span.0), ..Timing::default() }
+    }
+
+    /// The rig, if it has started the broker and so can start it again.
+    pub fn broker_owner(&self) -> Option<Arc<Mutex<RunningRig>>> {
+        self.running
+            .clone()
+            .filter(|_| self.settings.broker.as_ref().is_some_and(|spec| spec.start.is_some()))
+    }
+
+    pub fn recorder(&self, scope: Scope) -> Result<Recorder, Error> {
         let mut output = self.request.output.clone();
         output.gate.require.extend(self.settings.require.statements.iter().cloned());
         output.gate.require_firmware =
             output.gate.require_firmware.or(self.settings.require.firmware.clone());
-        if let Some(name) =
-            scope.device.filter(|_| self.devices.len() > 1).map(|kind| self.devices[kind].name())
-        {
-            output.out.push(name);
-            output.gate.baseline.iter_mut().for_each(|baseline| baseline.push(name));
-        }
+        output.out = self.folder_of(scope, &output.out);
+        output.gate.baseline = output.gate.baseline.map(|baseline| self.folder_of(scope, &baseline));
         let secrets = self.rig.iter().flat_map(|rig| &rig.secrets).map(|secret| secret.0.clone());
         Recorder::new(&output, secrets.chain(self.target()?.and_then(|target| target.password())).collect())
     }
@@ -208,14 +241,9 @@ impl Session<'_> {
             finished.recv().is_ok().then(|| recorder.finish())
         });
         let pacing = &self.request.pacing;
-        let scale = pacing.time_scale.or(self.settings.timing.scale).unwrap_or(1.0);
         let control = Arc::new(RunControl {
             events: Events::to(sender),
-            timing: Timing {
-                scale,
-                grace: self.settings.timing.grace.map(|span| span.0),
-                ..Timing::default()
-            },
+            timing: self.timing(),
             repeat: pacing.repeat.unwrap_or(1),
             retries: pacing.retries,
             jobs: pacing.jobs.map(usize::from),
@@ -253,7 +281,7 @@ impl Session<'_> {
         recorded.unwrap_or_else(|| Err(RigError::new("the report was not written").into()))
     }
 
-    fn plan(&self, cases: usize, expected_duration: Option<Duration>) -> RunEvent {
+    pub fn plan(&self, cases: usize, expected_duration: Option<Duration>) -> RunEvent {
         RunEvent::Started(Plan {
             command: self.invocation.arguments.clone(),
             repeat_command: self.invocation.for_one_case.clone(),
@@ -300,11 +328,7 @@ impl Session<'_> {
         control.events.send(self.plan(broker_cases.len() + device_cases.len(), forecast));
         subjects.iter().for_each(|subject| control.events.send(RunEvent::Subject(subject.clone())));
 
-        let owner = self
-            .running
-            .clone()
-            .filter(|_| self.settings.broker.as_ref().is_some_and(|spec| spec.start.is_some()));
-        let brokers = BrokerScheduler::new(broker, control.clone(), owner)
+        let brokers = BrokerScheduler::new(broker, control.clone(), self.broker_owner())
             .run(broker_cases, self.request.subjects.disturbing);
         let devices = async {
             if let Some((boards, announced)) = boards.zip(subjects.pop()) {
@@ -322,32 +346,53 @@ impl Session<'_> {
         broker_cases: &mut Vec<Case>,
         device_cases: usize,
     ) -> Result<(Arc<BrokerSubject>, Option<BoardScheduler>), Error> {
+        let mut broker = self.reach_broker(scope, &control.events, control.timing).await?;
+        broker.learn(broker_cases, self.request.selection.has_built_in_suite(), control.timing).await;
+        let broker = Arc::new(broker);
+        let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
+        let network = self.device_network(kind, broker.clone(), &control.events, control.timing).await?;
+        Ok((broker, Some(BoardScheduler::open(network.into(), control.clone(), device_cases).await?)))
+    }
+
+    /// Starts the rig first.
+    pub async fn reach_broker(
+        &mut self,
+        scope: Scope,
+        events: &Events,
+        timing: Timing,
+    ) -> Result<BrokerSubject, Error> {
         if let Some(rig) = self.rig.as_ref().filter(|_| self.running.is_none()) {
-            control.events.send(RunEvent::Progress("starting the rig".into()));
+            events.send(RunEvent::Progress("starting the rig".into()));
             let running = rig.start().await?;
             (self.settings, self.devices) = (running.settings.clone(), running.devices.clone());
             self.running = Some(Arc::new(Mutex::new(running)));
         }
-        let mut broker = match self.target()? {
-            Some(target) => BrokerSubject::reach(target, control.timing, &self.settings.values).await?,
+        Ok(match self.target()? {
+            Some(target) => BrokerSubject::reach(target, timing, &self.settings.values).await?,
             None if scope.broker => BrokerSubject::reference().await?.keeping_to(&self.limits),
             None => BrokerSubject::reference().await?,
-        };
-        broker.learn(broker_cases, self.request.selection.has_built_in_suite(), control.timing).await;
-        let broker = Arc::new(broker);
-        let Some(kind) = scope.device.filter(|_| device_cases > 0) else { return Ok((broker, None)) };
-        let (given, events) = (&self.request.subjects, control.events.clone());
+        })
+    }
+
+    pub async fn device_network(
+        &self,
+        kind: usize,
+        behind: Arc<BrokerSubject>,
+        events: &Events,
+        timing: Timing,
+    ) -> Result<DeviceNetwork, Error> {
+        let (given, progress) = (&self.request.subjects, events.clone());
         let spec =
             DeviceSpec { limits: self.limits.over(&self.devices[kind].limits), ..self.devices[kind].clone() };
-        let mut network = DeviceNetwork::new(spec, broker.clone());
+        let mut network = DeviceNetwork::new(spec, behind);
         network.options.firmware = given.firmware.clone();
         network.options.lock_wait = self.request.pacing.lock_wait.unwrap_or(network.options.lock_wait);
-        network.options.progress = Arc::new(move |text| events.send(RunEvent::Progress(text.to_owned())));
+        network.options.progress = Arc::new(move |text| progress.send(RunEvent::Progress(text.to_owned())));
         network.listen = given.listen.or(self.settings.listen);
         network.advertise = given.advertise.clone().or(self.settings.advertise.clone());
         (network.values, network.timing, network.events) =
-            (self.settings.values.clone(), control.timing, control.events.clone());
+            (self.settings.values.clone(), timing, events.clone());
         network.prepare().await?;
-        Ok((broker, Some(BoardScheduler::open(network.into(), control.clone(), device_cases).await?)))
+        Ok(network)
     }
 }

@@ -8,6 +8,7 @@ mod decode;
 mod diff;
 mod doctor;
 mod encode;
+mod explore;
 mod init;
 mod learn;
 mod list;
@@ -43,6 +44,8 @@ const EXIT_STATUS: &str = "Exit status: 0 nothing failed; 1 a case failed, was i
 enum Command {
     /// Run scenarios against a broker or a device, and report statement by statement
     Run(Box<run::Args>),
+    /// Play random sessions against a broker or a device, and write each fault as a scenario
+    Explore(Box<explore::Args>),
     /// List the cases that `run` would select
     List(list::Args),
     /// Run the reference broker alone
@@ -80,6 +83,7 @@ enum Command {
 fn dispatch(command: Command) -> Result<Exit, Error> {
     match command {
         Command::Run(args) => run::main(*args),
+        Command::Explore(args) => explore::main(*args),
         Command::List(args) => list::main(args),
         Command::Broker(args) => broker::main(args),
         Command::Watch(args) => watch::main(args),

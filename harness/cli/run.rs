@@ -188,7 +188,7 @@ impl From<Pacing> for request::Pacing {
     }
 }
 
-fn factor(text: &str) -> Result<f64, &'static str> {
+pub(super) fn factor(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|factor| (0.01..=1000.0).contains(factor))
@@ -212,13 +212,12 @@ pub fn main(args: Args) -> Result<Exit, Error> {
     )
 }
 
-fn for_one_case(arguments: &[String]) -> Vec<String> {
+pub(super) fn for_one_case(arguments: &[String]) -> Vec<String> {
     let mut words = vec!["run".to_owned()];
     let command = super::Cli::command();
     let matches = command.clone().no_binary_name(true).try_get_matches_from(arguments);
-    let Some((run, given)) = command
-        .find_subcommand("run")
-        .zip(matches.as_ref().ok().and_then(|all| all.subcommand_matches("run")))
+    let used = matches.as_ref().ok().and_then(|all| all.subcommand());
+    let Some((run, given)) = used.and_then(|(name, given)| Some((command.find_subcommand(name)?, given)))
     else {
         return words;
     };

@@ -13,6 +13,7 @@ use super::timekeeping::TimedTrial;
 use super::worker::BoardWorker;
 use crate::error::RigError;
 use crate::exec::Timing;
+use crate::link::relay::Filter;
 use crate::model::{CaseResult, Happening, Judge, RunEvent, Symptom, Verdict};
 use crate::scenario::{Case, Suite};
 use crate::wire::{self, Version, property};
@@ -119,6 +120,19 @@ impl BoardWorker {
     ) -> Result<CaseResult, RigError> {
         habits.add_to(Arc::make_mut(&mut self.facts));
         self.play_on_time(case, habits.timing(timing), self.is_over_a_link()).await
+    }
+
+    /// Once, with the patience that is given, and by what has been learned so far.
+    pub(super) async fn play_by_habits(
+        &mut self,
+        case: &Case,
+        timing: Timing,
+        filter: Option<Box<dyn Filter>>,
+    ) -> Result<CaseResult, RigError> {
+        if !self.network.is_release() {
+            self.habits(case.version).add_to(Arc::make_mut(&mut self.facts));
+        }
+        self.play(case, timing, filter).await
     }
 
     pub(super) async fn play_on_time(

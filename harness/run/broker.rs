@@ -210,8 +210,12 @@ impl BrokerSubject {
         }
     }
 
+    pub(super) fn facts_under(&self, version: Version) -> Arc<Facts> {
+        self.lessons.get(&version).map_or(&self.facts, |(_, facts)| facts).clone()
+    }
+
     fn facts_for(&self, case: &Case) -> Arc<Facts> {
-        let mut facts = self.lessons.get(&case.version).map_or(&self.facts, |(_, facts)| facts).clone();
+        let mut facts = self.facts_under(case.version);
         if case.scenario.id == ORDINARY_SESSION {
             Arc::make_mut(&mut facts).not_working.clear();
         }

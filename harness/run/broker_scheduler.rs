@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use itertools::Itertools;
 use tokio::sync::{Mutex, Semaphore};
@@ -25,8 +24,6 @@ use crate::rig::RunningRig;
 use crate::scenario::Case;
 
 const MAX_DEATHS: usize = 200;
-/// For a broker that something else, such as systemd, starts again.
-const RETURN_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct BrokerScheduler {
     subject: Arc<BrokerSubject>,
@@ -307,15 +304,7 @@ impl BrokerScheduler {
         if let Some(owner) = &self.owner {
             owner.lock().await.restart_broker().await?;
         }
-        let deadline = Instant::now() + self.control.timing.scaled(RETURN_WITHIN);
-        while !self.sentinel.is_alive().await {
-            if Instant::now() >= deadline {
-                let cure = "to find the case that kills it, let a rig start the broker (`broker.start`), or run with --jobs 1";
-                return Err(RigError::new("the broker stopped answering, and did not come back").cure(cure));
-            }
-            tokio::time::sleep(Duration::from_millis(100)).await;
-        }
-        Ok(())
+        self.sentinel.await_return(self.control.timing).await
     }
 
     fn give_up(&mut self, error: RigError, running: Vec<(Attempts, CaseResult)>) {
@@ -340,7 +329,7 @@ impl BrokerScheduler {
 }
 
 /// A close that was a crash proves nothing, so the case keeps none of its passes.
-fn convicted(mut result: CaseResult) -> CaseResult {
+pub(super) fn convicted(mut result: CaseResult) -> CaseResult {
     (result.verdict, result.reason, result.passed) = (Verdict::Fail, None, Vec::new());
     let finding = Finding {
         verdict: Verdict::Fail,

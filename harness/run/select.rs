@@ -34,6 +34,7 @@ pub struct Selection {
     pub shard: Option<(u32, u32)>,
 }
 
+#[derive(Default)]
 pub struct Selected {
     pub cases: Vec<Case>,
     pub suite_digest: String,

@@ -2,14 +2,17 @@
 
 use std::io::ErrorKind;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::broker::BrokerSubject;
-use crate::exec::ControlClient;
+use crate::error::RigError;
+use crate::exec::{ControlClient, Timing};
 
 /// A broker may still be clearing up after the crowd.
 const KNOCKS: usize = 3;
 const BETWEEN_KNOCKS: Duration = Duration::from_millis(300);
+/// For a broker that something else, such as systemd, starts again.
+const RETURN_WITHIN: Duration = Duration::from_secs(3);
 
 pub struct Sentinel {
     subject: Arc<BrokerSubject>,
@@ -61,6 +64,18 @@ impl Sentinel {
             tokio::time::sleep(BETWEEN_KNOCKS).await;
         }
         false
+    }
+
+    pub async fn await_return(&mut self, timing: Timing) -> Result<(), RigError> {
+        let deadline = Instant::now() + timing.scaled(RETURN_WITHIN);
+        while !self.is_alive().await {
+            if Instant::now() >= deadline {
+                let cure = "to find the case that kills it, let a rig start the broker (`broker.start`), or run with --jobs 1";
+                return Err(RigError::new("the broker stopped answering, and did not come back").cure(cure));
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Ok(())
     }
 
     /// After `is_alive` said no: the same connection is served again, which no restarted broker would do.

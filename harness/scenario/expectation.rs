@@ -62,10 +62,32 @@ pub enum DeviceExpectation {
         fields: Matcher,
     },
     Message(Pattern),
+    Messages(Handover),
     Nothing,
     Lost,
     Console(Regex),
     AnyOf(Vec<DeviceExpectation>),
+}
+
+/// All that a client may hand to its application.
+#[derive(Clone, Debug)]
+pub struct Handover {
+    pub due: Vec<Pattern>,
+    pub is_in_order: bool,
+    /// Each of these may come once, at any place.
+    pub perhaps: Vec<Pattern>,
+}
+
+impl Handover {
+    fn parse(value: &Value, version: Version) -> Result<Self, InputError> {
+        let patterns = |list: &Value| each_known(list, |fields| Pattern::new(Kind::Publish, fields, version));
+        if let Value::List(_) = value {
+            return Ok(Self { due: patterns(value)?, is_in_order: true, perhaps: Vec::new() });
+        }
+        Settings::parse("messages", value, &["all_of", "perhaps"])?;
+        let [due, perhaps] = ["all_of", "perhaps"].map(|name| patterns(&value.member(name)));
+        Ok(Self { due: due?, is_in_order: false, perhaps: perhaps? })
+    }
 }
 
 fn split(value: &Value) -> Result<(&str, &Value), InputError> {
@@ -165,8 +187,8 @@ impl Receipt {
 }
 
 impl DeviceExpectation {
-    pub(super) const FORMS: [&str; 8] =
-        ["ok", "error", "done", "message", "nothing", "lost", "console", "any_of"];
+    pub(super) const FORMS: [&str; 9] =
+        ["ok", "error", "done", "message", "messages", "nothing", "lost", "console", "any_of"];
 
     pub(super) fn parse(value: &Value, version: Version) -> Reading<Self> {
         let (form, argument) = split(value)?;
@@ -176,13 +198,16 @@ impl DeviceExpectation {
                 fields: Matcher::Fields(Matcher::fields(argument)?),
             },
             "message" => Self::Message(Pattern::new(Kind::Publish, argument, version)?),
+            "messages" => Self::Messages(Handover::parse(argument, version)?),
             "nothing" => Self::Nothing,
             "lost" => Self::Lost,
             "console" => Self::Console(regex(known(argument)?)?),
             "any_of" => {
                 let choices = each_known(argument, |choice| Self::parse(choice, version))?;
                 if argument.items().is_empty()
-                    || choices.iter().any(|choice| matches!(choice, Self::Nothing | Self::AnyOf(_)))
+                    || choices
+                        .iter()
+                        .any(|choice| matches!(choice, Self::Nothing | Self::Messages(_) | Self::AnyOf(_)))
                 {
                     let message = "`any_of` takes a list of replies, messages, `lost` and console lines";
                     return Err(InputError::new(message).into());
@@ -201,6 +226,7 @@ impl fmt::Display for DeviceExpectation {
             Self::Reply { ok: Some(false), .. } => f.write_str("the call to report an error"),
             Self::Reply { ok: None, .. } => f.write_str("the call to return"),
             Self::Message(pattern) => write!(f, "the application to be given {pattern}"),
+            Self::Messages(_) => f.write_str("these messages for the application, and no other"),
             Self::Nothing => f.write_str("no message for the application"),
             Self::Lost => f.write_str("the client to report the lost connection"),
             Self::Console(regex) => write!(f, "a console line matching /{regex}/"),

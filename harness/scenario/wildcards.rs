@@ -84,6 +84,9 @@ fn settle_expectation(expectation: &mut Expectation, scope: &Scope) {
 fn settle_device_expectation(expectation: &mut DeviceExpectation, scope: &Scope) {
     match expectation {
         DeviceExpectation::Message(pattern) => settle_pattern(pattern, scope),
+        DeviceExpectation::Messages(all) => {
+            all.due.iter_mut().chain(&mut all.perhaps).for_each(|pattern| settle_pattern(pattern, scope))
+        }
         DeviceExpectation::AnyOf(choices) => {
             choices.iter_mut().for_each(|choice| settle_device_expectation(choice, scope))
         }

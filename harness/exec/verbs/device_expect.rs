@@ -6,6 +6,7 @@ use bytes::Bytes;
 use regex::bytes::Regex;
 
 use super::command::{call, command};
+use super::handover::expect_messages;
 use super::liveness::show_working;
 use crate::exec::agent_log::DeviceLine;
 use crate::exec::agent_words::Arguments;
@@ -58,6 +59,7 @@ pub async fn expect_of_device(run: &mut CaseRunner<'_>, expectation: &DeviceExpe
     };
     let found = match expectation {
         DeviceExpectation::Nothing => return no_message(run).await,
+        DeviceExpectation::Messages(handover) => return expect_messages(run, handover).await,
         DeviceExpectation::Lost if only_waits && was_reset(run) => return get_past_reset(run).await,
         DeviceExpectation::Message(_) => run.wait_on_client(run.step.deadline(), look).await?,
         _ => run.wait_for(run.step.deadline(), look).await?,
@@ -136,7 +138,7 @@ fn look_for(run: &mut CaseRunner, expectation: &DeviceExpectation) -> Option<Ste
         }
         DeviceExpectation::Lost => run.agent.take_loss().map(|loss| Ok(loss.observed())),
         DeviceExpectation::Console(regex) => take_console_line(run, regex).map(Ok),
-        DeviceExpectation::Nothing | DeviceExpectation::AnyOf(_) => None,
+        DeviceExpectation::Nothing | DeviceExpectation::Messages(_) | DeviceExpectation::AnyOf(_) => None,
     }
 }
 
@@ -151,7 +153,7 @@ fn differed(deviation: Box<Deviation>, line: &DeviceLine) -> Stop {
     Stop::Differed(deviation.at(Some(line.event)), line.observed().into())
 }
 
-fn hold_message(run: &CaseRunner, message: &DeviceLine, pattern: &Pattern) -> StepResult {
+pub fn hold_message(run: &CaseRunner, message: &DeviceLine, pattern: &Pattern) -> StepResult {
     for (name, _) in &pattern.fields {
         run.limits.require(name == "properties", "properties")?;
         if message.value.member(name).is_null() {

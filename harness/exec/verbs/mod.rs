@@ -8,6 +8,7 @@ mod device_expect;
 mod earned_close;
 mod expect;
 mod fault;
+mod handover;
 mod liveness;
 mod marker;
 mod outage;

@@ -1,0 +1,126 @@
+//! The faults that have been found: one for each cause, as a scenario, and as the moves that later sessions leave out.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::moves::{Move, find_pattern};
+use super::script::Script;
+use super::trial::{Failure, Signature};
+use crate::model::CaseResult;
+use crate::scenario::Scenario;
+use crate::spec::Role;
+use crate::wire::Version;
+
+/// How often failures that look alike are shrunk. Each time may show another way to the same cause, or a new cause.
+const MOST_LOOKS: usize = 4;
+const LONGEST_NAME: usize = 60;
+
+/// A session as a file keeps it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoredSession {
+    pub mqtt: Version,
+    pub moves: Vec<String>,
+}
+
+pub struct Found {
+    /// Fit for a file, and no other's.
+    pub name: String,
+    /// A scenario file.
+    pub text: String,
+    pub steps: usize,
+    pub session: StoredSession,
+    /// Of that file, as `run` plays it.
+    pub result: CaseResult,
+}
+
+impl Found {
+    /// Of its text, by which a later search knows the files that it may replace.
+    pub const FIRST_WORDS: &str = "# Found by mqtt-hil explore";
+}
+
+#[derive(Default)]
+pub struct Causes {
+    names: Vec<String>,
+    signatures: Vec<Signature>,
+    /// The shortest sessions that end in a known fault.
+    patterns: Vec<(Version, Vec<Move>)>,
+    looks: HashMap<Signature, usize>,
+}
+
+impl Causes {
+    pub fn is_worth_a_look(&self, failure: &Failure) -> bool {
+        let signature = failure.signature();
+        !(failure.is_monitors && self.signatures.contains(&signature))
+            && self.looks.get(&signature).is_none_or(|looks| *looks < MOST_LOOKS)
+    }
+
+    pub fn note_look(&mut self, failure: &Failure) {
+        *self.looks.entry(failure.signature()).or_default() += 1;
+    }
+
+    pub fn forget_look(&mut self, failure: &Failure) {
+        self.looks.remove(&failure.signature());
+    }
+
+    /// Whether a shrunk session shows a fault that is known, under its own symptom or another.
+    pub fn explain(&self, script: &Script, failure: &Failure) -> bool {
+        let contains = |(_, pattern): &(Version, Vec<Move>)| {
+            pattern.len() == script.moves.len() && find_pattern(&script.moves, pattern).is_some()
+        };
+        self.signatures.contains(&failure.signature())
+            || !failure.is_monitors && self.patterns.iter().any(contains)
+    }
+
+    pub fn avoid(&mut self, script: &Script, failure: &Failure) {
+        if !failure.is_monitors {
+            self.patterns.push((script.version, script.moves.clone()));
+        }
+    }
+
+    /// Takes out moves until the session no longer runs into a known fault. `turn` varies which.
+    pub fn steer_clear(&self, version: Version, moves: &mut Vec<Move>, turn: usize) {
+        let patterns = self.patterns.iter().filter(|(of, pattern)| *of == version && !pattern.is_empty());
+        while let Some((pattern, places)) =
+            patterns.clone().find_map(|(_, pattern)| Some((pattern, find_pattern(moves, pattern)?)))
+        {
+            let picks =
+                places.iter().zip(pattern).flat_map(|(at, it)| it.picks.iter().map(|pick| (*at, pick.0)));
+            let picks = picks.collect_vec();
+            match picks.get(turn % (picks.len() + 1)) {
+                Some(&(at, axis)) => moves[at] = moves[at].clone().picking(axis, 0),
+                None => drop(moves.remove(places[turn % places.len()])),
+            }
+        }
+    }
+
+    /// A name that says what is demanded and what was seen.
+    pub fn name_for(&self, role: Role, failure: &Failure) -> String {
+        let words = format!("{role} {} {}", failure.signature().demand, failure.symptom).to_lowercase();
+        let words = words.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+        let stem: String = words.dedup().join("-").chars().take(LONGEST_NAME).collect();
+        let numbered = (2..).map(|number| format!("{stem}-{number}"));
+        std::iter::once(stem.clone()).chain(numbered).find(|name| !self.names.contains(name)).unwrap_or(stem)
+    }
+
+    pub fn add(&mut self, name: &str, script: &Script, failure: &Failure) {
+        self.names.push(name.to_owned());
+        self.signatures.push(failure.signature());
+        self.avoid(script, failure);
+    }
+}
+
+/// Only the steps that lead up to the failure.
+pub fn scenario(script: &Script, failure: &Failure, name: &str) -> (Scenario, usize) {
+    let (script, title) = match failure.demand {
+        Some(demand) => (script.up_to(failure.line, demand), demand.title.to_owned()),
+        None if failure.is_monitors => {
+            (script.clone(), format!("The session has no fault of this kind: {}", failure.symptom))
+        }
+        None => (script.clone(), "The subject lives through the session".to_owned()),
+    };
+    let mut scenario = script.scenario(name, &title.replace('$', "$$"));
+    scenario.tags = vec!["explored".to_owned()];
+    (scenario, script.steps())
+}
