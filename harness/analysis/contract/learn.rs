@@ -168,7 +168,12 @@ fn described(kind: SampleKind, samples: &[&Sample]) -> Map<String, Value> {
     }
     let mut text = json!({ "type": "string" });
     if let Some(words) = words.iter().copied().collect::<Option<Vec<_>>>() {
-        text["examples"] = json!(words);
+        // A will has no other state to show. A message may have, but is no number or JSON that is broken.
+        if kind == SampleKind::Will {
+            text["enum"] = json!(words);
+        } else {
+            (text["pattern"], text["examples"]) = (json!(r"^[^0-9{\[]"), json!(words));
+        }
     }
     // The last chunk of a picture may look like anything.
     let kinds = [

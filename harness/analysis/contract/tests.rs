@@ -114,6 +114,9 @@ fn a_learned_contract_is_steady_and_holds_for_another_good_run() {
 #[case("publish cam-07/telemetry 1", "wrong payload on cam-{id}/telemetry")]
 #[case(r#"publish cam-07/telemetry 1 {"new":1,"boxes":[],"wifi":{"rssi":0},"battery":1}"#, "")]
 #[case("publish cam-07/status 1r", "")]
+#[case("publish cam-07/status 1r asleep", "")]
+#[case(r#"publish cam-07/status 1r {"state":"online"}"#, "wrong payload on cam-{id}/status")]
+#[case("will cam-07/status 0r gone", "wrong will payload on cam-{id}/status")]
 #[case("publish cam-07/command/a/b 1 snap", "")]
 #[case("subscribe $share/panels/+/status 0", "")]
 fn a_learned_contract_names_what_changed(#[case] line: &str, #[case] expected: &str) {
