@@ -39,10 +39,11 @@ use crate::support::{StandIn, repo, run};
     "self.sock.connect(address[-1])",
     "assert not hasattr(self, 'busy'); self.busy = 1; self.sock.connect(address[-1]); del self.busy"
 )]
-#[case::a_failed_lookup_is_remembered(
+#[case::a_failed_lookup_leaves_the_resolver_busy(
     "link/no-broker/at-boot@3.1.1,outage=unknown_name",
-    "address = socket.getaddrinfo(self.server,",
-    "self.host = getattr(self, 'host', self.server); address = socket.getaddrinfo(self.host,"
+    "address = socket.getaddrinfo(self.server, self.port, 0, socket.SOCK_STREAM)[0]",
+    "assert not hasattr(MQTTClient, 'busy'); MQTTClient.busy = 1; \
+     address = socket.getaddrinfo(self.server, self.port, 0, socket.SOCK_STREAM)[0]; del MQTTClient.busy"
 )]
 #[case::an_unanswered_call_leaves_it_connecting(
     "link/no-broker/unanswered",

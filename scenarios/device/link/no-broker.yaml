@@ -12,6 +12,11 @@ steps:
         checks: advice reports-no-broker
   - broker: resume
   - device: online
+    when: $(outage == 'closed_port')
+    checks: advice reconnects
+  # The agent is now told another host, and a client may fix its host when it is made. A new id makes a new client.
+  - device: { online: { client_id: $(ns)later } }
+    when: $(outage == 'unknown_name')
     checks: advice reconnects
 ---
 # The closed port ends the attempt when the call is repeated, after about a second.
