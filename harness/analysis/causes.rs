@@ -2,24 +2,34 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::ops::Range;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::account::{Harm, Line, Provocation, Scene};
+pub use super::excerpt::Excerpt;
 use super::faults::{faults, is_stopped_step};
 use super::waiver::waiver_for;
-use crate::model::{CaseResult, Finding, Happening, Judge, Report, StepText, Symptom, Verdict};
+use super::wrong_bit::WrongBit;
+use crate::model::{CaseResult, Finding, Happening, Judge, Report, StepText, Symptom, Verdict, field_words};
 use crate::spec::{Role, Rule, catalogue};
-use crate::wire::{self, Kind, Version};
+use crate::wire::Version;
 
-/// One fault, with the details of the first case that shows it.
+/// So many faults are named before anything else.
+const MOST_ON_TOP: usize = 5;
+
+/// One fault, with the details of the case that shows it at its worst.
 #[derive(Clone, Debug, Serialize)]
 pub struct Cause {
     pub verdict: Verdict,
     pub subject: String,
     pub mqtt: Version,
+    /// What the subject did.
+    pub sentence: String,
+    pub provocation: Provocation,
+    pub harm: Option<Harm>,
+    /// The few words that a waiver goes by.
     pub symptom: String,
     /// Each with its summary, if it is a numbered statement.
     pub rules: Vec<(Rule, Option<&'static str>)>,
@@ -28,44 +38,47 @@ pub struct Cause {
     pub step: Option<StepText>,
     pub expected: String,
     pub seen: String,
+    pub lead_up: Vec<Line>,
     pub excerpt: Option<Excerpt>,
     pub cases: Vec<String>,
     /// Further rules that those cases failed as a consequence.
     pub knock_on: Vec<Rule>,
+    /// The rules that the same wrong bit breaks in the other version.
+    pub other_version: Option<(Version, Vec<Rule>)>,
     /// The first case did not show it on every attempt.
     pub flaky: bool,
     /// The waiver's reason and expiry.
     pub waiver: Option<String>,
     pub repeat: Option<String>,
     pub judge: Judge,
-}
-
-/// The part of a packet around its offending bytes.
-#[derive(Clone, Debug, Serialize)]
-pub struct Excerpt {
-    pub title: String,
-    /// Where `bytes` begins in the packet: a multiple of 16.
-    pub offset: usize,
-    pub bytes: Vec<u8>,
-    /// Offsets in the packet.
-    pub marked: Range<usize>,
-    pub field: String,
+    pub role: Role,
+    /// None for a case that has no finding.
     #[serde(skip)]
-    kind: Kind,
+    pub kind: Option<Symptom>,
+    #[serde(skip)]
+    pub(super) bit: Option<WrongBit>,
 }
 
 impl Cause {
     pub fn of(report: &Report, case: &CaseResult, finding: &Finding) -> Self {
         let summary = |rule: &Rule| Some(catalogue::find(case.mqtt, rule.statement_id()?)?.summary.as_str());
+        let scene = Scene::of(case, finding);
+        let [expected, seen] = details(finding);
         Self {
             verdict: finding.verdict,
+            sentence: scene.sentence(),
+            provocation: scene.provocation(),
+            harm: scene.harm(),
+            lead_up: scene.lead_up(),
+            kind: Some(finding.symptom.clone()),
+            bit: WrongBit::of(case, finding),
             symptom: finding.symptom.to_string(),
             step: finding.step.clone(),
             rules: finding.rules.iter().map(|rule| (rule.clone(), summary(rule))).collect(),
             source: finding.source.as_ref().or(case.source.as_ref()).map(ToString::to_string),
-            expected: finding.expected.clone(),
-            seen: finding.seen.clone(),
-            excerpt: Excerpt::of(case, finding),
+            expected,
+            seen,
+            excerpt: scene.marks().iter().find_map(|mark| Excerpt::of(case, mark)),
             judge: finding.judge,
             waiver: waiver_for(report, case, finding).map(|waiver| match waiver.expires {
                 Some(day) => format!("{} (until {day})", waiver.reason),
@@ -78,11 +91,37 @@ impl Cause {
     /// A step and the monitor word one fault differently, but hold the same field of the same packet against the same rules.
     fn marks_the_same_as(&self, other: &Self) -> bool {
         let same_field =
-            |(a, b): (&Excerpt, &Excerpt)| !a.field.is_empty() && (a.kind, &a.field) == (b.kind, &b.field);
+            |(a, b): (&Excerpt, &Excerpt)| !a.field.is_empty() && !a.provokes && !b.provokes && (a.kind, &a.field) == (b.kind, &b.field);
+        if self.bit.is_some() && other.bit.is_some() {
+            return (&self.bit, &self.subject, self.verdict, &self.waiver)
+                == (&other.bit, &other.subject, other.verdict, &other.waiver);
+        }
         self.judge != other.judge
             && (&self.subject, self.mqtt, self.verdict, &self.rules, &self.waiver)
                 == (&other.subject, other.mqtt, other.verdict, &other.rules, &other.waiver)
             && self.excerpt.as_ref().zip(other.excerpt.as_ref()).is_some_and(same_field)
+    }
+
+    fn absorb(&mut self, mut other: Self) {
+        if urgency(other.harm, other.provocation) < urgency(self.harm, self.provocation) {
+            std::mem::swap(self, &mut other);
+        }
+        self.cases = self.cases.drain(..).chain(other.cases).unique().collect();
+        let rules = other.rules.into_iter().map(|(rule, _)| rule).chain(other.knock_on).collect();
+        for (mqtt, rules) in [(other.mqtt, rules)].into_iter().chain(other.other_version) {
+            let is_own = |rule: &Rule| mqtt == self.mqtt && self.rules.iter().any(|(own, _)| own == rule);
+            let further = rules.into_iter().filter(|rule| !is_own(rule)).collect_vec();
+            let known = match mqtt == self.mqtt {
+                true => &mut self.knock_on,
+                false => &mut self.other_version.get_or_insert((mqtt, Vec::new())).1,
+            };
+            *known = known.drain(..).chain(further).unique().collect();
+        }
+    }
+
+    /// The worst first.
+    fn rank(&self) -> impl Ord + use<> {
+        (Reverse(self.verdict), urgency(self.harm, self.provocation), Reverse(self.cases.len()))
     }
 
     /// For a case that has no finding to show, as after a rig fault.
@@ -93,7 +132,15 @@ impl Cause {
             verdict: case.verdict,
             subject: case.subject.clone(),
             mqtt: case.mqtt,
+            sentence: symptom.to_owned(),
+            provocation: Provocation::ConformingPeer,
+            harm: None,
             symptom: symptom.to_owned(),
+            lead_up: Vec::new(),
+            other_version: None,
+            role: case.role,
+            kind: None,
+            bit: None,
             step: None,
             rules: Vec::new(),
             title: case.title.clone(),
@@ -111,45 +158,28 @@ impl Cause {
     }
 }
 
-impl Excerpt {
-    fn of(case: &CaseResult, finding: &Finding) -> Option<Self> {
-        let evidence = finding.evidence.as_ref()?;
-        let what = &case.timeline.get(evidence.event)?.what;
-        let (Happening::Packet { connection, from, frame } | Happening::Fragment { connection, from, frame }) =
-            what
-        else {
-            return None;
-        };
-        let connection = case.connections.get(*connection)?;
-        let marked =
-            evidence.bytes.clone().filter(|marked| marked.start < frame.bytes.len()).unwrap_or_default();
-        let offset = (marked.start / 16).saturating_sub(1) * 16;
-        let fields = wire::explain(&frame.bytes, connection.mqtt).fields;
-        let field = fields.iter().find(|field| !marked.is_empty() && field.range.contains(&marked.start));
-        let kind = Kind::of_first_byte(*frame.bytes.first()?);
-        let sender = match (case.role, Role::of(*from)) {
-            (Role::Broker, Role::Device) => "client".to_owned(),
-            (_, role) => role.to_string(),
-        };
-        let place = if connection.name == Role::Device.to_string() {
-            String::new()
-        } else {
-            format!(" on connection {}", connection.name)
-        };
-        Some(Self {
-            title: match what {
-                Happening::Fragment { .. } => {
-                    format!("{} bytes from the {sender}{place} that make no whole packet", frame.length)
-                }
-                _ => format!("{kind} from the {sender}{place}, {} bytes", frame.length),
-            },
-            offset,
-            bytes: frame.bytes.iter().skip(offset).take(64).copied().collect(),
-            marked,
-            kind,
-            field: field.map(|field| field.name.clone()).unwrap_or_default(),
-        })
-    }
+/// Harm leads; within it and without it, what takes least to provoke.
+fn urgency(harm: Option<Harm>, provocation: Provocation) -> (bool, Provocation, Option<Harm>) {
+    (harm.is_none(), provocation, harm)
+}
+
+/// What was expected and what was seen, without a name that only the scenario knows.
+pub fn details(finding: &Finding) -> [String; 2] {
+    let (path, words) = match &finding.symptom {
+        Symptom::WrongValue { path } => (path, path.split_once('.').map_or("value".into(), |it| field_words(it.1))),
+        Symptom::PacketField { path, .. } if path == "type" => (path, field_words(path)),
+        _ => return [finding.expected.clone(), finding.seen.clone()],
+    };
+    [&finding.expected, &finding.seen]
+        .map(|text| text.strip_prefix(&format!("{path}: ")).map_or(text.clone(), |value| format!("{words}: {value}")))
+}
+
+/// The few faults that a reader should hear of first. Warnings are named only where nothing is worse.
+pub fn top(causes: &[Cause]) -> Vec<&Cause> {
+    let open = causes.iter().filter(|cause| cause.waiver.is_none() && cause.verdict != Verdict::Error);
+    let least = open.clone().map(|cause| cause.verdict).max().min(Some(Verdict::Inconclusive));
+    let grave = open.filter(|cause| Some(cause.verdict) >= least);
+    grave.unique_by(|cause| (&cause.subject, &cause.sentence)).take(MOST_ON_TOP).collect()
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -208,7 +238,7 @@ fn is_spill(case: &CaseResult, rest: &Finding, packet: &Finding) -> bool {
     }
 }
 
-/// The causes of the findings that are `wanted`, the gravest and widest first.
+/// The causes of the findings that are `wanted`, the worst first.
 pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) -> Vec<Cause> {
     let is_broken_packet = |finding: &Finding| {
         finding.judge == Judge::Monitor
@@ -229,7 +259,14 @@ pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) ->
             packets.find(|packet| is_spill(case, rest, packet) && is_waived(packet) == is_waived(rest))
         };
         for &finding in &findings {
-            let origin = spilled_from(finding).unwrap_or(finding);
+            // A step that checks advice beside a rule warns of the very thing that it fails.
+            let fails_too = |other: &&Finding| {
+                (finding.verdict, other.verdict) == (Verdict::Warn, Verdict::Fail)
+                    && (&other.symptom, &other.source, other.judge) == (&finding.symptom, &finding.source, Judge::Step)
+                    && finding.judge == Judge::Step
+                    && is_waived(other) == is_waived(finding)
+            };
+            let origin = spilled_from(finding).or_else(|| findings.iter().copied().find(fails_too)).unwrap_or(finding);
             let explains = |packet: &&Finding| {
                 let key = Key::of(report, case, packet);
                 is_broken_packet(packet)
@@ -242,8 +279,15 @@ pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) ->
             let root = findings.iter().copied().find(explains).unwrap_or(origin);
             let cause =
                 causes.entry(Key::of(report, case, root)).or_insert_with(|| Cause::of(report, case, root));
-            if cause.cases.last() != Some(&case.id) {
-                cause.cases.push(case.id.clone());
+            if cause.cases.last() != Some(&case.id) && cause.cases.first() != Some(&case.id) {
+                let scene = Scene::of(case, root);
+                if urgency(scene.harm(), scene.provocation()) < urgency(cause.harm, cause.provocation) {
+                    let lesser = std::mem::replace(cause, Cause::of(report, case, root));
+                    (cause.cases, cause.knock_on) = (lesser.cases, lesser.knock_on);
+                    cause.cases.insert(0, case.id.clone());
+                } else {
+                    cause.cases.push(case.id.clone());
+                }
             }
             for rule in finding.rules.iter().filter(|_| finding.verdict == Verdict::Fail) {
                 if !root.rules.contains(rule) && !cause.knock_on.contains(rule) {
@@ -255,13 +299,10 @@ pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) ->
     let mut distinct: Vec<Cause> = Vec::new();
     for cause in causes.into_values() {
         match distinct.iter_mut().find(|known| known.marks_the_same_as(&cause)) {
-            Some(known) => {
-                known.cases = known.cases.drain(..).chain(cause.cases).unique().collect();
-                known.knock_on = known.knock_on.drain(..).chain(cause.knock_on).unique().collect();
-            }
+            Some(known) => known.absorb(cause),
             None => distinct.push(cause),
         }
     }
-    distinct.sort_by_key(|cause| (Reverse(cause.verdict), Reverse(cause.cases.len())));
+    distinct.sort_by_key(Cause::rank);
     distinct
 }

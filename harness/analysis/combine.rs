@@ -200,6 +200,7 @@ pub fn labels(runs: &[Loaded]) -> Vec<String> {
 
 fn absorb(report: &mut Report, other: Report) {
     report.customer_edition |= other.customer_edition;
+    report.evidence = report.evidence.max(other.evidence);
     report.cases.extend(other.cases);
     report.samples.absorb(other.samples);
     report.unmet_snapshots.extend(other.unmet_snapshots);

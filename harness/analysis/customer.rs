@@ -1,6 +1,7 @@
 //! The customer's edition of a report.
 
-use crate::model::{Frame, Happening, Report, Verdict};
+use super::account::Scene;
+use crate::model::{CaseResult, Cue, Event, Frame, Happening, Report, Verdict};
 use crate::wire::{self, Version};
 
 /// Leaves out consoles, payloads and waiver reasons, and all free text that may quote them.
@@ -17,7 +18,12 @@ pub fn abridge(report: &mut Report) {
         if case.verdict != Verdict::Skipped {
             case.reason.iter_mut().for_each(|reason| *reason = LEFT_OUT.into());
         }
-        let is_traffic = |what: &Happening| what.text().is_none();
+        let provoked_by = offence(case);
+        for event in case.timeline.iter_mut().filter(|event| Cue::Due.read(&event.what).is_some()) {
+            event.what = Cue::Due.note(LEFT_OUT);
+        }
+        let cues = [Cue::Due, Cue::Unfinished, Cue::Misbehaviour, Cue::BadArgument];
+        let is_traffic = |what: &Happening| what.text().is_none() || cues.iter().any(|cue| cue.read(what).is_some());
         for finding in &mut case.findings {
             finding.step = None;
             finding.expected.clear();
@@ -43,7 +49,16 @@ pub fn abridge(report: &mut Report) {
                 }
             }
         }
+        // What is left of the packets may no longer show that the peer was at fault first.
+        if let Some(words) = provoked_by.filter(|_| offence(case).is_none()) {
+            case.timeline.insert(0, Event { at_us: 0, what: Cue::Misbehaviour.note(&words) });
+            case.findings.iter_mut().filter_map(|it| it.evidence.as_mut()).for_each(|it| it.event += 1);
+        }
     }
+}
+
+fn offence(case: &CaseResult) -> Option<String> {
+    Scene::of(case, case.findings.first()?).offence().map(str::to_owned)
 }
 
 /// Returns whether the packet is unreadable.

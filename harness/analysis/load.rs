@@ -5,10 +5,11 @@ use std::path::Path;
 
 use serde::Deserialize;
 
+use super::evidence;
 use super::outcome::judge;
 use crate::error::InputError;
 use crate::input::read_bytes;
-use crate::model::{CaseResult, JournalEntry, REPORT_FORMAT, Report};
+use crate::model::{CaseResult, JournalEntry, KeptEvidence, REPORT_FORMAT, Report};
 
 const MAX_REPORT_BYTES: u64 = 1 << 30;
 
@@ -26,14 +27,20 @@ pub fn load(path: &Path) -> Result<Report, InputError> {
     #[derive(Deserialize)]
     struct Format {
         format: u32,
+        packed: Option<String>,
     }
     let unreadable = |error| refuse(format!("this is not a report of mqtt-hil: {error}"));
-    let Format { format } = serde_json::from_str(&text).map_err(unreadable)?;
+    let Format { format, packed } = serde_json::from_str(&text).map_err(unreadable)?;
     if format != REPORT_FORMAT {
         return Err(refuse(format!("the report has format {format}, which this version cannot read"))
             .help("install a newer mqtt-hil"));
     }
-    let report: Report = serde_json::from_str(&text).map_err(unreadable)?;
+    let mut report: Report = serde_json::from_str(&text).map_err(unreadable)?;
+    if report.evidence == KeptEvidence::Failures {
+        let packed = packed.ok_or_else(|| refuse("its `packed` field has been removed".into()))?;
+        evidence::unpack(&mut report, &packed, MAX_REPORT_BYTES)
+            .map_err(|error| refuse(format!("its `packed` field is damaged: {error}")))?;
+    }
     if report.runs.is_empty() { Err(refuse("the report holds no run".into())) } else { Ok(report) }
 }
 

@@ -1,6 +1,7 @@
 //! What follows from a record: causes, statement verdicts, diffs, waivers and the gate. It writes and prints nothing.
 
 mod breach;
+pub mod account;
 pub mod causes;
 mod cloud;
 pub mod combine;
@@ -8,6 +9,8 @@ pub mod contract;
 pub mod customer;
 pub mod diff;
 mod extent;
+pub mod evidence;
+mod excerpt;
 mod faults;
 pub mod gate;
 pub mod infer;
@@ -22,6 +25,7 @@ pub mod statements;
 pub mod traffic;
 pub mod trim;
 pub mod waiver;
+mod wrong_bit;
 
 pub use faults::faults;
 pub use load::load;

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::trim::{PAYLOAD_START, WHOLE_JSON, digest};
 use crate::model::text::{natural_order, printable};
-use crate::model::{CaseResult, Frame, Happening, Mask};
+use crate::model::{CaseResult, Cue, Frame, Happening, Mask};
 use crate::wire::{self, Body, Field, Kind, Packet, Side, Version};
 
 /// Stands for bytes that are left out.
@@ -79,7 +79,12 @@ pub fn streams(case: &CaseResult, more_masks: &[Mask], json: Json) -> Vec<Stream
         })
         .collect();
     let mut loose = vec![Vec::new(); streams.len()];
+    let mut is_unfinished = false;
     for event in &case.timeline {
+        // How much of a packet had come when the case ended is a matter of timing.
+        if std::mem::replace(&mut is_unfinished, Cue::Unfinished.read(&event.what).is_some()) {
+            continue;
+        }
         let (Happening::Packet { connection, from, frame } | Happening::Fragment { connection, from, frame }) =
             &event.what
         else {

@@ -80,7 +80,7 @@ pub fn generate(report: &Report, reason: &str, expires: Option<Date>) -> Vec<Wai
         }
     }
     let waivers = groups.into_iter().map(|((symptom, rules, subject), cases)| Waiver {
-        symptom: symptom.to_string().trim().to_owned(),
+        symptom: symptom.exact_name().trim().to_owned(),
         rules: rules.clone(),
         subject: subject.cloned(),
         reason: reason.to_owned(),

@@ -12,7 +12,7 @@ use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
 use crate::model::{
-    CaseResult, Ending, Extent, Inspectors, JournalEntry, Mask, Report, Run, RunEvent, Subject, Waiver,
+    CaseResult, Ending, Extent, Inspectors, JournalEntry, KeptEvidence, Mask, Report, Run, RunEvent, Subject, Waiver,
 };
 use crate::report::files::cannot_write;
 use crate::report::journal::Journal;
@@ -34,6 +34,7 @@ pub struct OutputOptions {
     /// Prints nothing at all, for a program that reads the report itself.
     pub silent: bool,
     pub show_secrets: bool,
+    pub evidence: KeptEvidence,
     pub snapshots: Option<PathBuf>,
     pub snapshot_mode: SnapshotMode,
     pub gate: GateOptions,
@@ -49,6 +50,7 @@ impl OutputOptions {
             quiet: false,
             silent: false,
             show_secrets: false,
+            evidence: KeptEvidence::All,
             snapshots: None,
             snapshot_mode: SnapshotMode::default(),
             gate: GateOptions::default(),
@@ -111,6 +113,7 @@ impl Recorder {
                 .help("choose another folder with --out")
         })?;
         let mut head = Report::begin(jiff::Timestamp::now());
+        head.evidence = options.evidence;
         gate.impose(&mut head);
         let verbosity = options.verbosity();
         let mut recorder = Self {
@@ -232,7 +235,8 @@ impl Recorder {
         }
         self.redactor.iter_mut().for_each(|redactor| redactor.case(&mut case));
         case.normalise.masks.extend(self.masks.iter().cloned());
-        let capture = self.capture.as_mut().filter(|_| self.captured.contains(&case.role));
+        let is_wanted = self.captured.contains(&case.role) && self.head.evidence.covers(&case);
+        let capture = self.capture.as_mut().filter(|_| is_wanted);
         let captured = capture.map_or(Ok(()), |capture| capture.add(&case));
         if let Some(snapshots) = &mut self.snapshots {
             snapshots.add(&case, self.head.subject(&case.subject));

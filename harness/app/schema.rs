@@ -12,7 +12,7 @@ pub fn text(format: FileFormat) -> String {
     let schema = match format {
         FileFormat::Rig => crate::rig::schema().to_value(),
         FileFormat::Scenario => crate::scenario::schema(),
-        FileFormat::Report => schemars::schema_for!(crate::model::Report).to_value(),
+        FileFormat::Report => schemars::schema_for!(crate::report::json::Document).to_value(),
         FileFormat::Waivers => schemars::schema_for!(Vec<crate::model::Waiver>).to_value(),
     };
     format!("{schema:#}\n")

@@ -6,7 +6,7 @@ use crate::analysis::diff::CompareOptions;
 use crate::analysis::gate::GateOptions;
 use crate::analysis::inspection::TermsOptions;
 use crate::app::recorder::OutputOptions;
-use crate::model::Mask;
+use crate::model::{KeptEvidence, Mask};
 use crate::report::snapshot;
 
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub struct OutputArgs {
     /// Leave passwords and keys readable in the outputs
     #[arg(long)]
     show_secrets: bool,
+    /// Which cases keep their timeline in the report, and their packets in capture.pcapng
+    #[arg(long, value_name = "CASES", value_enum, default_value_t)]
+    evidence: Evidence,
     /// Compare the bytes on the wire with the snapshots in this folder
     #[arg(long, value_name = "DIR")]
     snapshots: Option<PathBuf>,
@@ -45,6 +48,15 @@ struct TermsArgs {
     /// Flag what this service would refuse: aws-iot, azure-iot-hub, or a file of limits
     #[arg(long, value_name = "SERVICE", value_delimiter = ',')]
     profile: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum Evidence {
+    /// Every case
+    #[default]
+    All,
+    /// Those that did not pass; the run still serves as a baseline
+    Failures,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -111,6 +123,10 @@ impl From<OutputArgs> for OutputOptions {
             quiet: args.quiet,
             silent: false,
             show_secrets: args.show_secrets,
+            evidence: match args.evidence {
+                Evidence::All => KeptEvidence::All,
+                Evidence::Failures => KeptEvidence::Failures,
+            },
             snapshots: args.snapshots,
             snapshot_mode: args.snapshot_mode.into(),
             gate: args.gate.into(),

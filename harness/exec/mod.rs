@@ -12,6 +12,7 @@ macro_rules! patiently {
 
 mod agent_log;
 mod agent_words;
+mod assertion;
 mod broker_access;
 mod clock;
 mod connections;

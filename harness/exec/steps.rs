@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
-use super::connections::wrong_field;
+use super::assertion::assert;
 use super::runner::CaseRunner;
 use super::stop::{Deviation, Observed, StepResult, Stop};
 use super::verbs;
 use crate::model::{Symptom, Verdict};
 use crate::scenario::action::Action;
-use crate::scenario::{Assertion, Mismatch, Step, StepBody, duration, is_true, iterations};
+use crate::scenario::{Step, StepBody, duration, iterations};
 use crate::wire::Value;
 
 pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> {
@@ -43,6 +43,9 @@ pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> 
 
 fn settle(run: &mut CaseRunner, step: &Step, outcome: StepResult) -> StepResult<()> {
     run.record.ledger.cite(&run.step.options.checks);
+    if let Err(Stop::Missed(deviation) | Stop::Unsure(deviation) | Stop::Broke(deviation)) = &outcome {
+        run.record.timeline.note_if_due(deviation);
+    }
     let (deviation, came) = match outcome {
         Ok(observed) => {
             let untimely = run.step.time(&observed, &mut run.record.ledger);
@@ -134,28 +137,4 @@ async fn perform(run: &mut CaseRunner<'_>, body: &StepBody) -> StepResult {
         StepBody::Group { .. } => {}
     }
     Ok(Observed::NOTHING)
-}
-
-fn assert(run: &CaseRunner, assertion: &Assertion) -> StepResult<()> {
-    let (value, text) = (assertion.value.eval(&run.scope)?, &assertion.text);
-    let Some(matcher) = assertion.matcher(&run.scope)? else {
-        let untrue = || Deviation::new(Symptom::Untrue { assertion: text.clone() }, text, "it is false");
-        return if is_true(&value) { Ok(()) } else { Err(Stop::Missed(untrue())) };
-    };
-    matcher.check(&value).map_err(|mismatch| {
-        let path = [text.as_str(), &mismatch.path].join(".").trim_end_matches('.').to_owned();
-        Stop::Missed(mark_saved_field(run, &path, &mismatch).unwrap_or_else(|| {
-            let (expected, seen) =
-                (format!("{path}: {}", mismatch.expected), format!("{path}: {}", mismatch.seen));
-            Deviation::new(Symptom::WrongValue { path }, expected, seen)
-        }))
-    })
-}
-
-/// If the path leads into a saved packet, the deviation with that field's bytes marked.
-fn mark_saved_field(run: &CaseRunner, path: &str, mismatch: &Mismatch) -> Option<Box<Deviation>> {
-    let (name, field) = path.split_once('.')?;
-    let event = run.step.saved_event(name)?;
-    let (frame, version) = run.record.timeline.packet(event)?;
-    Some(wrong_field(&frame, version, event, &Mismatch { path: field.to_owned(), ..mismatch.clone() }))
 }

@@ -34,6 +34,10 @@ pub async fn tear_down(run: &mut CaseRunner<'_>, mut stop: Option<Stop>) -> Opti
         // What a board said while a reset or a command failed is often the only clue to why.
         run.read_device_log();
     }
+    if !matches!(stop, None | Some(Stop::Skip(_))) {
+        run.catch_up();
+        run.connections.note_partial_packets(&mut run.record);
+    }
     // Faults of the subject's that show as it is left are the monitor's to note; they end nothing now.
     let _ = leave(run).await;
     run.connections.release_dial_place();

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::clock::Clock;
 use super::stop::{Deviation, StepResult, Stop};
-use crate::model::{CaseResult, Connection, Event, Happening, Symptom};
+use crate::model::{CaseResult, Connection, Cue, Event, Happening, Symptom};
 use crate::wire::{Side, Value, Version};
 
 const MAX_BYTES: usize = 128 << 20;
@@ -53,6 +53,14 @@ impl Timeline {
 
     pub fn action(&mut self, text: impl Into<String>) -> usize {
         self.add_now(Happening::Action { text: text.into() })
+    }
+
+    /// Marks the place at which something that did not come was due.
+    pub fn note_if_due(&mut self, deviation: &Deviation) {
+        let mut recent = self.events.iter().rev().take(16).filter_map(|event| Cue::Due.read(&event.what));
+        if deviation.symptom.is_absence() && !recent.any(|due| due == deviation.expected) {
+            self.add_now(Cue::Due.note(&deviation.expected));
+        }
     }
 
     pub fn events(&self) -> &[Event] {

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use bytes::{BufMut, Bytes};
@@ -13,11 +13,14 @@ use tokio::time::{Instant, sleep, sleep_until};
 use super::endpoint::{Handshake, Transport};
 use super::socket::Controls;
 use super::websocket::TextFrame;
-use crate::model::Closing;
+use crate::model::{Closing, Frame};
 use crate::os::TcpStatistics;
 use crate::wire::{FrameError, Framer};
 
 pub const MAX_FRAME: usize = 64 << 20;
+
+/// So much is kept at hand of a packet whose end has not come.
+const START_OF_PACKET: usize = 512;
 
 /// How long queued writes may hold up a connection that is being reset or dropped.
 const LAST_WRITES: Duration = Duration::from_secs(1);
@@ -73,6 +76,7 @@ pub struct Link {
     resetting: watch::Sender<bool>,
     /// Once it is open.
     controls: Arc<OnceLock<Arc<Controls>>>,
+    partial: Arc<Mutex<Option<Frame>>>,
 }
 
 impl Link {
@@ -85,7 +89,8 @@ impl Link {
         let (commands, queue) = mpsc::unbounded_channel();
         let (pace, paced) = watch::channel(Pace::Free);
         let (resetting, mut ending) = watch::channel(false);
-        let outlet = Outlet { id, arrivals };
+        let partial = Arc::<Mutex<_>>::default();
+        let outlet = Outlet { id, arrivals, partial: partial.clone() };
         let controls = Arc::<OnceLock<_>>::default();
         let opened_with = controls.clone();
         tokio::spawn(async move {
@@ -124,7 +129,12 @@ impl Link {
                 outlet.send(Signal::Done).await;
             }
         });
-        Self { commands, pace, resetting, controls }
+        Self { commands, pace, resetting, controls, partial }
+    }
+
+    /// The start of a packet whose end has not come.
+    pub fn partial_packet(&self) -> Option<Frame> {
+        self.partial.lock().ok()?.clone()
     }
 
     pub fn statistics(&self) -> TcpStatistics {
@@ -176,9 +186,17 @@ impl Link {
 struct Outlet {
     id: usize,
     arrivals: mpsc::Sender<Arrival>,
+    partial: Arc<Mutex<Option<Frame>>>,
 }
 
 impl Outlet {
+    fn note_partial(&self, pending: &[u8]) {
+        if let Ok(mut partial) = self.partial.lock() {
+            let start = Bytes::copy_from_slice(&pending[..pending.len().min(START_OF_PACKET)]);
+            *partial = (!pending.is_empty()).then(|| Frame { length: pending.len(), ..Frame::whole(start) });
+        }
+    }
+
     async fn send(&self, signal: Signal) {
         let _ = self.arrivals.send(Arrival { link: self.id, at: Instant::now(), signal }).await;
     }
@@ -249,6 +267,7 @@ async fn read(reader: &mut (impl AsyncRead + Unpin), mut paced: watch::Receiver<
         if let Some(error) = lost {
             outlet.send(Signal::Garbage(framer.take_pending(), error)).await;
         }
+        outlet.note_partial(framer.pending());
         if limit != usize::MAX {
             last_read = Instant::now();
             sleep(Duration::from_millis(1)).await;

@@ -24,6 +24,9 @@ pub struct Report {
     /// Consoles, payloads and waiver reasons have been left out.
     #[serde(default)]
     pub customer_edition: bool,
+    /// Which cases have their timeline here, and their packets in the capture.
+    #[serde(default)]
+    pub evidence: KeptEvidence,
     /// One, unless runs were combined.
     pub runs: Vec<Run>,
     /// What was judged.
@@ -48,6 +51,15 @@ pub struct Report {
     pub other_rules: Vec<RuleResult>,
     /// By subject, then by id.
     pub cases: Vec<CaseResult>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum KeptEvidence {
+    #[default]
+    All,
+    /// The cases that did not pass.
+    Failures,
 }
 
 /// One start of the harness.
@@ -146,6 +158,7 @@ impl Report {
             format: REPORT_FORMAT,
             outcome: Outcome::Incomplete,
             customer_edition: false,
+            evidence: KeptEvidence::All,
             runs: vec![run],
             subjects: Vec::new(),
             requirements: Vec::new(),

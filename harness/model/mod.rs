@@ -1,10 +1,12 @@
 //! The record of a run: verdicts, symptoms, findings, timelines and events. Plain data.
 
+mod cue;
 mod disturbance;
 mod document;
 mod events;
 mod extent;
 mod inspection;
+mod field_words;
 mod requirement;
 mod result;
 mod rule_result;
@@ -15,11 +17,13 @@ mod timeline;
 mod waiver;
 mod wordings;
 
+pub use cue::Cue;
 pub use disturbance::Disturbance;
 pub use document::*;
 pub use events::{Events, RunEvent};
 pub use extent::{Extent, Omission};
 pub use inspection::{Inspector, Inspectors};
+pub use field_words::field_words;
 pub use requirement::*;
 pub use result::*;
 pub use rule_result::*;

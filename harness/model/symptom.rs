@@ -5,7 +5,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::wordings;
+use super::{field_words, wordings};
 use crate::spec::monitor::Check;
 use crate::wire::Kind;
 
@@ -36,6 +36,9 @@ macro_rules! symptoms {
 
         impl fmt::Display for Symptom {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                if let Some(words) = self.without_paths() {
+                    return f.write_str(&words);
+                }
                 match self {
                     $(Self::$name $({ $($detail),+ })? => write!(f, $words $($(, $detail = $detail)+)?),)*
                 }
@@ -133,6 +136,42 @@ impl Symptom {
     pub fn is_called(&self, name: &str) -> bool {
         let spaced = |text: &str| itertools::join(text.split_whitespace(), " ");
         spaced(&Self::named(&spaced(name)).id()) == spaced(&self.id())
+            || spaced(name) == spaced(&self.to_string())
+    }
+
+    /// Its words if they name no other symptom, and otherwise its id.
+    pub fn exact_name(&self) -> String {
+        let words = self.to_string();
+        if Self::named(&words) == *self { words } else { self.id() }
+    }
+
+    /// Words in place of a row's, where those would show a path or a name that only the scenario knows.
+    fn without_paths(&self) -> Option<String> {
+        let worded = |path: &str| path.contains(['.', '_']).then(|| field_words(path));
+        Some(match self {
+            Self::Untrue { .. } => "a condition does not hold".into(),
+            Self::WrongValue { path } => match path.split_once('.') {
+                Some((_, field)) => format!("unexpected {}", field_words(field)),
+                None => "unexpected value".into(),
+            },
+            Self::PacketField { packet, path } if path == "type" => format!("{packet} where it was not due"),
+            Self::PacketField { packet, path } => format!("{packet} with another {}", worded(path)?),
+            Self::ConnectionField { path } => format!("a connection with another {}", worded(path)?),
+            Self::ReplyField { path } => format!("a reply with another {}", worded(path)?),
+            Self::MessageField { path } => format!("a message with another {}", worded(path)?),
+            _ => return None,
+        })
+    }
+
+    /// Something that was due did not happen.
+    pub fn is_absence(&self) -> bool {
+        use Symptom::*;
+        match self {
+            InSetUp { symptom, .. } => symptom.is_absence(),
+            Missing { .. } | ClosedBefore { .. } | Hangs { .. } | CallDoesNotReturn { .. } => true,
+            BadPacketAccepted | NoConnection | StopsAnswering | NoMessage | LossNotReported | NoConsoleLine => true,
+            _ => false,
+        }
     }
 
     /// Whether a contract or a service's limit found it. Such a packet stops no case, and may come in any.
@@ -294,17 +333,30 @@ mod tests {
     #[case("no connection", "no-connection")]
     #[case("no client id", "monitor:ClientIdPresent")]
     #[case("wrong header flags", "monitor:Flags")]
-    #[case("wrong told.type", "wrong-value:told.type")]
     #[case("PUBACK before CONNACK", "out-of-turn:PUBACK:CONNACK")]
     #[case("packet before CONNACK", "monitor:ConnackFirst")]
-    #[case("PUBLISH with another properties.user", "packet-field:PUBLISH:properties.user")]
     #[case("the marker: closed before PUBLISH", "set-up:marker:closed-before:PUBLISH")]
-    #[case("$(a == 'no: b') is false", "untrue:$(a == 'no: b')")]
     #[case("something new", "other:something new")]
     fn words_and_id_name_the_same_symptom(#[case] words: &str, #[case] id: &str) {
         let symptom = Symptom::named(words);
         assert_eq!((symptom.id().as_str(), symptom.to_string().as_str()), (id, words));
         assert_eq!(Symptom::named(id), symptom);
+    }
+
+    #[rstest]
+    #[case("wrong told.type", "wrong-value:told.type", "unexpected outcome")]
+    #[case("wrong flying", "wrong-value:flying", "unexpected value")]
+    #[case("CONNECT with another type", "packet-field:CONNECT:type", "CONNECT where it was not due")]
+    #[case("$(a == 'no: b') is false", "untrue:$(a == 'no: b')", "a condition does not hold")]
+    #[case(
+        "PUBLISH with another properties.user",
+        "packet-field:PUBLISH:properties.user",
+        "PUBLISH with another User Property"
+    )]
+    fn a_path_is_not_shown_and_still_names_its_symptom(#[case] old: &str, #[case] id: &str, #[case] words: &str) {
+        let symptom = Symptom::named(old);
+        assert_eq!([symptom.id(), symptom.exact_name(), symptom.to_string()], [id, id, words]);
+        assert!([old, id, words].iter().all(|name| symptom.is_called(name)));
     }
 
     #[test]

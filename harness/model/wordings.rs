@@ -48,7 +48,10 @@ mod tests {
             let last = if id.starts_with(IN_SET_UP) { "crash" } else { "PUBREL" };
             let symptom = look_up(&filled(wording, last)).unwrap_or_else(|| panic!("{wording}"));
             assert_eq!(symptom.id(), filled(id, last));
-            assert_eq!(look_up(&symptom.to_string()), Some(symptom), "add its new words to wordings.tsv");
+            // These two no longer show the scenario's names, so their words fit many.
+            if !matches!(symptom, Symptom::Untrue { .. } | Symptom::WrongValue { .. }) {
+                assert_eq!(look_up(&symptom.to_string()), Some(symptom), "add its new words to wordings.tsv");
+            }
         }
     }
 

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::terminal::{BOLD, DIM, Verbosity, paint, style};
+use crate::analysis::account::Line;
 use crate::analysis::causes::{Cause, Excerpt};
 use crate::analysis::overview::Notice;
 use crate::model::text::{counted, printable, some_of};
@@ -19,7 +20,7 @@ fn heading(cause: &Cause) -> String {
         label += &format!("[{}]", cause.rules.iter().map(|(rule, _)| rule).format(", "));
     }
     let tone = if cause.waiver.is_some() { Verdict::Warn } else { cause.verdict };
-    format!("{}: {}", paint(style(tone), &label), paint(BOLD, &cause.symptom))
+    format!("{}: {}", paint(style(tone), &label), paint(BOLD, &cause.sentence))
 }
 
 pub fn one_line(cause: &Cause) -> String {
@@ -37,6 +38,8 @@ pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
             lines.push(format!("{} {painted}", paint(DIM, &format!("{label:>10} |"))));
         }
     };
+    row("kind", &kind(cause));
+    row("scenario", &printable(&cause.title));
     for (at, line) in cause.step.iter().flat_map(step_rows).enumerate() {
         row(if at == 0 { "step" } else { "" }, &line);
     }
@@ -48,11 +51,17 @@ pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
         let labels = [label].into_iter().chain(std::iter::repeat(""));
         labels.zip(text.lines()).for_each(|(label, line)| row(label, &printable(line)));
     }
+    for (at, line) in cause.lead_up.iter().enumerate() {
+        row(if at == 0 { "lead-up" } else { "" }, &lead_up_row(line));
+    }
     if let Some(excerpt) = &cause.excerpt {
-        row("packet", &printable(&excerpt.title));
+        row(if excerpt.provokes { "provoked" } else { "packet" }, &printable(&excerpt.title));
         hex_rows(excerpt).iter().for_each(|line| row("", line));
     }
     row("also fails", &printable(&some_of(&cause.knock_on, 8)));
+    if let Some((mqtt, rules)) = &cause.other_version {
+        row(&format!("in {mqtt}"), &printable(&some_of(rules, 8)));
+    }
     let label = if cause.cases.len() == 1 { "case".into() } else { counted(cause.cases.len(), "case") };
     for (at, id) in cause.cases.iter().take(cases_shown).enumerate() {
         row(if at == 0 { &label } else { "" }, &printable(id));
@@ -60,9 +69,26 @@ pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
     if cause.cases.len() > cases_shown {
         row("", &format!("and {} more", cause.cases.len() - cases_shown));
     }
+    if !cause.sentence.starts_with(&cause.symptom) {
+        row("symptom", &printable(&cause.symptom));
+    }
     row("waived", &printable(cause.waiver.as_deref().unwrap_or_default()));
     row("repeat", &printable(cause.repeat.as_deref().unwrap_or_default()));
     lines.join("\n") + "\n"
+}
+
+/// Its harm, and what it takes to provoke.
+pub fn kind(cause: &Cause) -> String {
+    let takes = cause.kind.as_ref().map(|_| format!("takes {}", cause.provocation.explanation()));
+    cause.harm.map(|harm| harm.label().to_owned()).into_iter().chain(takes).join("; ")
+}
+
+fn lead_up_row(line: &Line) -> String {
+    let time = paint(DIM, &format!("{:>10}", line.time));
+    match line.mark {
+        Some(_) => format!("{time} {}", paint(style(Verdict::Fail), &format!("> {}", line.text))),
+        None => format!("{time}   {}", printable(&line.text)),
+    }
 }
 
 /// The step's lines without their common indentation, and a caret under its actor or keyword.

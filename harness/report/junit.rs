@@ -68,7 +68,7 @@ fn test_case(report: &Report, case: &CaseResult) -> TestCase {
     let details = || causes.iter().map(|cause| plain(&diagnostic(cause, 0))).join("\n");
     if let Some(cause) = causes.first() {
         let excuse = if case.waived || is_known { format!("{kind}: ") } else { String::new() };
-        status.set_type(kind).set_message(format!("{excuse}{}", printable(&cause.symptom)));
+        status.set_type(kind).set_message(format!("{excuse}{}", printable(&cause.sentence)));
         if case.verdict != Verdict::Skipped {
             status.set_description(details());
         }

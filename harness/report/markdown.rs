@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::diagnostic::{list, one_line};
 use super::terminal::{Verbosity, plain};
-use crate::analysis::causes::Cause;
+use crate::analysis::causes::{self, Cause};
 use crate::analysis::diff::Diff;
 use crate::analysis::overview::{self, Facts, Notice};
 use crate::analysis::statements::Coverage;
@@ -41,6 +41,27 @@ fn facts(facts: Facts) -> String {
     facts.iter().map(|(name, value)| format!("{} {}", label(name), code(value))).join(", ")
 }
 
+/// The worst findings, in a sentence each.
+pub fn top_findings(causes: &[Cause]) -> String {
+    let item = |(cause, number): (&Cause, usize)| {
+        let harm = cause.harm.map_or(cause.verdict.as_str(), |harm| harm.label());
+        let rules = cause.rules.iter().map(|(rule, _)| format!(", {}", code(rule.as_str()))).join("");
+        format!("{number}. {} (**{harm}**, {}{rules})\n", prose(&cause.sentence), cause.provocation.label())
+    };
+    let items: String = causes::top(causes).into_iter().zip(1..).map(item).collect();
+    if items.is_empty() { items } else { format!("## Worst first\n\n{items}") }
+}
+
+/// A sentence as running text if it is all plain words, and otherwise as a code span: it may quote a subject.
+fn prose(sentence: &str) -> String {
+    let is_plain = |word: &str| {
+        let word = word.trim_matches(['(', ')', ',', '.', ';', '“', '”']).trim_end_matches(':');
+        let word = word.strip_prefix('`').and_then(|call| call.strip_suffix('`')).unwrap_or(word);
+        word.chars().all(|character| character.is_alphanumeric() || "-'".contains(character))
+    };
+    if sentence.split(' ').all(is_plain) { sentence.to_owned() } else { code(sentence) }
+}
+
 fn join(parts: Vec<String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).join("\n")
 }
@@ -62,6 +83,7 @@ pub fn summary(report: &Report, causes: &[Cause], diff: Option<&Diff>) -> String
         format!("**{}.** {}.\n", headline.title, headline.text),
         notices(&overview::notices(report)),
         diff.map(since_baseline).unwrap_or_default(),
+        top_findings(causes),
         "## What was judged\n".into(),
         subjects.chain(runs).collect(),
     ];
@@ -125,6 +147,14 @@ pub fn diff(diff: &Diff) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_plain_words_run_as_text() {
+        assert_eq!(prose("The device hung in `publish`."), "The device hung in `publish`.");
+        for quoting in ["It reported “@all”.", "It reported “www.a.example”.", "It reported <b>.", "It sent [a](b)."] {
+            assert_eq!(prose(quoting), format!("`{quoting}`"));
+        }
+    }
 
     #[test]
     fn text_cannot_leave_its_fence() {

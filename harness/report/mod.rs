@@ -5,6 +5,7 @@ pub mod diff;
 pub mod files;
 pub mod html;
 pub mod journal;
+pub mod json;
 mod junit;
 pub mod markdown;
 pub mod outputs;

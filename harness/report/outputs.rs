@@ -4,7 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::files::{save, save_text};
-use super::{html, junit, markdown, snapshot};
+use super::{html, json, junit, markdown, snapshot};
 use crate::analysis::causes;
 use crate::analysis::diff::Diff;
 use crate::error::RigError;
@@ -18,7 +18,7 @@ const DIFF_HTML: &str = "diff.html";
 
 pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), RigError> {
     let causes = causes::all(report);
-    save(&folder.join(Report::FILE), |file| Ok(serde_json::to_writer(file, report)?))?;
+    save(&folder.join(Report::FILE), |file| json::write(report, &causes, file))?;
     save(&folder.join(JUNIT), |file| junit::build(report).serialize(file).map_err(io::Error::other))?;
     save_text(&folder.join(SUMMARY), &markdown::summary(report, &causes, diff))?;
     save_text(&folder.join(HTML), &html::report(report, &causes))?;

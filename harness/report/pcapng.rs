@@ -14,6 +14,7 @@ use pcap_file::pcapng::blocks::enhanced_packet::{EnhancedPacketBlock, EnhancedPa
 use pcap_file::pcapng::blocks::interface_description::InterfaceDescriptionBlock;
 use pcap_file::pcapng::blocks::opt_common::CommonOption;
 
+use crate::analysis::account::Scene;
 use crate::model::text::printable;
 use crate::model::{CaseResult, Closing, Happening};
 use crate::wire::Side;
@@ -85,7 +86,8 @@ impl Capture {
             let findings =
                 case.findings.iter().filter(|it| it.evidence.as_ref().is_some_and(|it| it.event == index));
             let comment = findings
-                .map(|it| format!("{} {}: {}", it.verdict.as_str(), it.rules.iter().format(", "), it.symptom))
+                .map(|it| (it.verdict.as_str(), it.rules.iter().format(", "), Scene::of(case, it).sentence()))
+                .map(|(verdict, rules, sentence)| format!("{verdict} {rules}: {sentence}"))
                 .join("; ");
             match &event.what {
                 Happening::Packet { from, frame, .. } | Happening::Fragment { from, frame, .. } => {

@@ -7,6 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
 use super::terminal::{DIM, Verbosity, paint, print, style};
+use crate::analysis::account::Scene;
 use crate::analysis::faults;
 use crate::model::text::{counted, duration, printable};
 use crate::model::{CaseResult, Plan, Subject, Verdict};
@@ -79,10 +80,10 @@ impl Progress {
         self.bar.set_message(printable(&case.id).into_owned());
 
         let worst = faults(case).find(|finding| finding.verdict == case.verdict);
-        let why = worst.map(|finding| finding.symptom.to_string()).or(case.reason.clone());
+        let why = worst.map(|finding| Scene::of(case, finding).sentence()).or(case.reason.clone());
         let why = why.as_ref().and_then(|text| text.lines().next()).unwrap_or_default();
-        let is_news =
-            went_wrong && self.announced.len() < MOST_ANNOUNCED && self.announced.insert(why.to_owned());
+        let kind = worst.map_or_else(|| why.to_owned(), |finding| finding.symptom.id());
+        let is_news = went_wrong && self.announced.len() < MOST_ANNOUNCED && self.announced.insert(kind);
         if is_news || self.verbosity == Verbosity::Verbose {
             let verdict = paint(style(case.verdict), &format!("{:>12}", case.verdict.as_str()));
             let why = if why.is_empty() { duration(case.duration_ms) } else { why.to_owned() };

@@ -143,3 +143,9 @@ pub fn quote<'a>(lines: impl DoubleEndedIterator<Item = &'a str>) -> String {
         last.iter().map(|line| format!("\n  | {:.200}", line.replace(char::is_control, " "))).collect();
     if quoted.is_empty() { quoted } else { format!("; its last output:{quoted}") }
 }
+
+/// A message that ends in what `quote` made, and those lines.
+pub fn unquote(message: &str) -> (&str, impl Iterator<Item = &str>) {
+    let (text, lines) = message.split_once("; its last output:").unwrap_or((message, ""));
+    (text, lines.split("\n  | ").skip(1))
+}

@@ -236,6 +236,11 @@ impl RunningRig {
         Ok(self.services[first..].iter().map(|service| service.watch.clone()).collect())
     }
 
+    /// How the broker that the rig starts has ended, with its last output; none if it still runs.
+    pub async fn broker_farewell(&self) -> Option<String> {
+        self.broker.as_ref()?.watch.farewell().await
+    }
+
     /// Stops the broker that the rig starts, if it still runs, and starts it again.
     pub async fn restart_broker(&mut self) -> Result<(), RigError> {
         self.broker = None;

@@ -132,6 +132,13 @@ impl Watch {
         self.0.borrow().as_deref().map_or(Ok(()), |how| Err(ended(how)))
     }
 
+    /// How it ended, if it has or is about to.
+    pub async fn farewell(&self) -> Option<String> {
+        let mut watch = self.0.clone();
+        let how = tokio::time::timeout(Duration::from_secs(1), watch.wait_for(Option::is_some)).await;
+        how.ok()?.ok()?.clone()
+    }
+
     pub async fn ended(&self) -> RigError {
         let mut watch = self.0.clone();
         let how = watch.wait_for(Option::is_some).await.ok().and_then(|how| how.clone());

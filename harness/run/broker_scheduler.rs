@@ -8,6 +8,7 @@ use itertools::Itertools;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
 
+use super::farewell::with_farewell;
 use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::broker::BrokerSubject;
@@ -109,9 +110,13 @@ impl BrokerScheduler {
             let Err(Death { mut running, by_itself, has_company }) = outcome else { continue };
             deaths += 1;
             self.confirmation.drop_head_start();
+            let farewell = match &self.owner {
+                Some(owner) => owner.lock().await.broker_farewell().await,
+                None => None,
+            };
             let revived = self.revive().await;
             if running.len() == 1 && (by_itself || revived.is_err() && !has_company) {
-                self.control.finish(convicted(running.remove(0).1));
+                self.control.finish(with_farewell(convicted(running.remove(0).1), farewell));
             }
             match revived {
                 Ok(()) if deaths > MAX_DEATHS => {

@@ -10,6 +10,7 @@ mod client_session;
 mod confirmation;
 mod crowd;
 mod device_network;
+mod farewell;
 mod habits;
 mod learn;
 mod learn_sizes;

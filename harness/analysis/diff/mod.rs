@@ -19,7 +19,7 @@ use super::causes::{self, Cause};
 use super::faults::{blocking, faults};
 use super::overview::{self, Facts, Headline, Notice};
 use crate::error::Exit;
-use crate::model::text::{counted, moment, some_of};
+use crate::model::text::{counted, some_of};
 use crate::model::{CaseResult, Finding, Mask, Report, RuleVerdict, Symptom, Verdict};
 use crate::spec::Role;
 
@@ -286,7 +286,7 @@ impl Compared {
     pub fn of(report: &Report) -> Self {
         let subjects = report.subjects.iter().flat_map(overview::subject_facts);
         Self {
-            label: format!("{} of {}", overview::title(report), moment(report.runs[0].started)),
+            label: format!("{} of {}", overview::title(report), report.runs[0].started.strftime("%F %T UTC")),
             headline: overview::headline(report),
             facts: subjects.chain(overview::run_facts(&report.runs[0])).collect(),
         }

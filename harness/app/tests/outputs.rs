@@ -88,18 +88,21 @@ fn a_failure_reads_like_a_compiler_error() {
         report(vec![case("resend@3.1.1 qos=1", &[DUP]).sending(resent).failing(DUP, "no DUP\x1b[2J")]);
     let summary = &crate::spec::catalogue::find(Version::V311, DUP).unwrap().summary;
     let wanted = format!(
-        r"fail[MQTT-3.3.1-1]: no DUP\u{{1b}}[2J
+        r#"fail[MQTT-3.3.1-1]: no DUP\u{{1b}}[2J.
   --> cam.yaml:1
+      kind | takes a conforming peer, and at most a faulty link
+  scenario | A title
    subject | cam, MQTT 3.1.1
       rule | MQTT-3.3.1-1: {summary}
   expected | one thing
       seen | another
+   lead-up |     0.0 ms > device → broker: PUBLISH topic="a/b" qos=1 id=1 payload="ok"
     packet | PUBLISH from the device, 11 bytes
            | 0000  32 09 00 03 61 2f 62 00 01 6f 6b                 2...a/b..ok
            |       ^^ header
       case | resend@3.1.1 qos=1
     repeat | mqtt-hil run --case 'resend@3.1.1 qos=1'
-"
+"#
     );
     assert_eq!(terminal::plain(&diagnostic::diagnostic(&causes::all(&report)[0], 3)), wanted);
 }

@@ -10,7 +10,7 @@ use super::{CaseRecord, Closure, Connections, Received, acknowledgement};
 use crate::error::RigError;
 use crate::exec::stop::{Deviation, StepResult, Stop};
 use crate::link::{Arrival, Signal, UnsupportedTls};
-use crate::model::{Closing, Frame, Happening, Symptom, Verdict};
+use crate::model::{Closing, Cue, Frame, Happening, Symptom, Verdict};
 use crate::spec::Rule;
 use crate::wire::{self, Connect, FrameError, Kind, Packet, Side, quoted};
 
@@ -56,6 +56,16 @@ impl Connections {
             Signal::Closed { how, leftover } => self.closed(id, at, how, leftover, record),
         }
         Ok(())
+    }
+
+    /// Records what the other end has sent of a packet that it has not finished, which no step has seen.
+    pub fn note_partial_packets(&self, record: &mut CaseRecord) {
+        for state in self.all.iter().filter(|state| state.their_close.is_none()) {
+            if let Some((connection, frame)) = state.recorded_as.zip(state.link.partial_packet()) {
+                record.timeline.add_now(Cue::Unfinished.note(""));
+                record.timeline.add_now(Happening::Fragment { connection, from: state.side.other(), frame });
+            }
+        }
     }
 
     fn failed_to_open(

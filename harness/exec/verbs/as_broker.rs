@@ -12,8 +12,8 @@ use super::wakes::{self, OWN_ACCORD, OWN_RETRY};
 use crate::exec::connections::{BROKER, ConnectionState, Received, acknowledgement};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
-use crate::model::{Awaited, Symptom};
-use crate::scenario::action::TlsSettings;
+use crate::model::{Awaited, Cue, Symptom};
+use crate::scenario::action::{Certificate, TlsSettings};
 use crate::scenario::expectation::Expectation;
 use crate::scenario::{Draft, Matcher, Mismatch, Pattern};
 use crate::wire::{Body, Kind, Value};
@@ -119,6 +119,15 @@ pub fn use_tls(run: &mut CaseRunner, settings: TlsSettings) -> StepResult {
     run.limits.require(true, "tls")?;
     if !run.session()?.accepts_tls() {
         run.step.allow_for_handshake();
+    }
+    let flawed = match settings.certificate {
+        Certificate::Valid => None,
+        Certificate::Expired => Some("an expired certificate"),
+        Certificate::WrongName => Some("a certificate for another name"),
+        Certificate::UnknownCa => Some("a certificate from an unknown authority"),
+    };
+    if let Some(certificate) = flawed {
+        run.record.timeline.add_now(Cue::Misbehaviour.note(certificate));
     }
     run.session()?.use_tls(settings)?;
     Ok(Observed::NOTHING)

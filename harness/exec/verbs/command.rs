@@ -14,10 +14,11 @@ use crate::exec::device_session::Operation;
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
 use crate::link::credentials::SERVER_NAME;
-use crate::model::{Happening, Symptom, Verdict};
+use crate::model::{Cue, Happening, Symptom, Verdict};
 use crate::scenario::Draft;
 use crate::scenario::action::DeviceAction;
-use crate::wire::{Kind, Packet, Properties, property};
+use crate::spec::{Level, monitor};
+use crate::wire::{Kind, Packet, Properties, Side, property};
 
 /// Fits a command line even if every byte is escaped.
 const BLOB_PIECE: usize = 300;
@@ -115,6 +116,10 @@ async fn request_as(
         run.step.allow(TIME_PER_PUBLISH.saturating_mul(count as u32));
     }
     run.step.allow_for_bytes(keys.0.iter().map(|(_, value)| value.len()).sum());
+    let flaws = monitor::lone_packet(&packet.encode(), run.case.version, Side::Client);
+    if !run.step.options.invalid && flaws.iter().any(|flaw| flaw.from_argument && flaw.level == Level::Must) {
+        run.record.timeline.add_now(Cue::BadArgument.note(verb));
+    }
     command(run, verb, &keys).await?;
     if is_ordinary_connect(run, &packet) && !text && !run.session()?.wants_tls() {
         run.agent.insist_on_latest();
@@ -165,11 +170,12 @@ pub async fn command(run: &mut CaseRunner<'_>, verb: &'static str, keys: &Argume
     }
     await_free(run).await?;
     run.catch_up();
-    run.record.timeline.add_now(Happening::Command { text: keys.shown(verb) });
     let invalid = run.step.options.invalid;
     if invalid {
         run.record.ledger.note_invalid_arguments();
+        run.record.timeline.add_now(Cue::BadArgument.note(verb));
     }
+    run.record.timeline.add_now(Happening::Command { text: keys.shown(verb) });
     let seq = run.session()?.device()?.command(verb, &keys.0).await?;
     run.agent.note_call(seq, verb, invalid);
     Ok(())
@@ -193,6 +199,7 @@ async fn await_free(run: &mut CaseRunner<'_>) -> StepResult<()> {
         return Ok(());
     }
     let hung = hang(run);
+    hung.iter().for_each(|hung| run.record.timeline.note_if_due(hung));
     run.session()?.device()?.health().await?;
     run.connections.excuse_unfinished_packets();
     let interrupted = run.session()?.device()?.interrupt().await?;

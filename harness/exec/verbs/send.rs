@@ -9,6 +9,7 @@ use super::expect::{acknowledge, observed, take_ack};
 use crate::exec::connections::{Received, acknowledgement};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Observed, StepResult, Stop};
+use crate::model::Cue;
 use crate::scenario::{Draft, Matcher, Outgoing, Pattern, SessionPart};
 use crate::wire::{Body, Kind, Packet, Value};
 
@@ -125,6 +126,9 @@ pub async fn send(
                 packet.encode()
             }
         });
+    }
+    if text_frame {
+        run.record.timeline.add_now(Cue::Misbehaviour.note("a WebSocket text frame"));
     }
     run.connections[id].use_text_frames(text_frame);
     transmit_for_step(run, id, if frames.len() == 1 { frames.remove(0) } else { frames.concat().into() });

@@ -8,6 +8,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
 
+use crate::analysis::account::packet_label;
 use crate::analysis::faults;
 use crate::analysis::waiver::waiver_for;
 use crate::model::text::{printable, shell_line};
@@ -180,13 +181,7 @@ impl<'a> Data<'a> {
         }
         let decoded = wire::explain(&frame.bytes, version);
         let is_cut = frame.bytes.len() < frame.length;
-        let label = match (&decoded.flaw, decoded.packet.to_string()) {
-            (_, label) if is_cut => {
-                format!("{} ({} bytes)", label.split(" payload=").next().unwrap_or_default(), frame.length)
-            }
-            (Some(flaw), _) => format!("{}: {flaw}", decoded.packet.kind),
-            (None, label) => label,
-        };
+        let label = packet_label(frame, &decoded);
         let fields = decoded.fields.chunk_by(|_, next| next.depth > 0).take(MOST_FIELDS).map(|group| {
             let bits = group.iter().filter(|part| part.bits.is_some() && part.name != "type");
             let bits = bits.map(|part| format!(", {} {}", part.name, part.meaning));
