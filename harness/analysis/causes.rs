@@ -90,8 +90,9 @@ impl Cause {
 
     /// A step and the monitor word one fault differently, but hold the same field of the same packet against the same rules.
     fn marks_the_same_as(&self, other: &Self) -> bool {
-        let same_field =
-            |(a, b): (&Excerpt, &Excerpt)| !a.field.is_empty() && !a.provokes && !b.provokes && (a.kind, &a.field) == (b.kind, &b.field);
+        let same_field = |(a, b): (&Excerpt, &Excerpt)| {
+            !a.field.is_empty() && !a.provokes && !b.provokes && (a.kind, &a.field) == (b.kind, &b.field)
+        };
         if self.bit.is_some() && other.bit.is_some() {
             return (&self.bit, &self.subject, self.verdict, &self.waiver)
                 == (&other.bit, &other.subject, other.verdict, &other.waiver);
@@ -100,6 +101,12 @@ impl Cause {
             && (&self.subject, self.mqtt, self.verdict, &self.rules, &self.waiver)
                 == (&other.subject, other.mqtt, other.verdict, &other.rules, &other.waiver)
             && self.excerpt.as_ref().zip(other.excerpt.as_ref()).is_some_and(same_field)
+    }
+
+    /// Its own, and those that its cases fail as a consequence or in the other version.
+    pub fn every_rule(&self) -> impl Iterator<Item = &Rule> {
+        let other_version = self.other_version.iter().flat_map(|(_, rules)| rules);
+        self.rules.iter().map(|(rule, _)| rule).chain(&self.knock_on).chain(other_version)
     }
 
     fn absorb(&mut self, mut other: Self) {
@@ -166,12 +173,15 @@ fn urgency(harm: Option<Harm>, provocation: Provocation) -> (bool, Provocation, 
 /// What was expected and what was seen, without a name that only the scenario knows.
 pub fn details(finding: &Finding) -> [String; 2] {
     let (path, words) = match &finding.symptom {
-        Symptom::WrongValue { path } => (path, path.split_once('.').map_or("value".into(), |it| field_words(it.1))),
+        Symptom::WrongValue { path } => {
+            (path, path.split_once('.').map_or("value".into(), |it| field_words(it.1)))
+        }
         Symptom::PacketField { path, .. } if path == "type" => (path, field_words(path)),
         _ => return [finding.expected.clone(), finding.seen.clone()],
     };
-    [&finding.expected, &finding.seen]
-        .map(|text| text.strip_prefix(&format!("{path}: ")).map_or(text.clone(), |value| format!("{words}: {value}")))
+    [&finding.expected, &finding.seen].map(|text| {
+        text.strip_prefix(&format!("{path}: ")).map_or(text.clone(), |value| format!("{words}: {value}"))
+    })
 }
 
 /// The few faults that a reader should hear of first. Warnings are named only where nothing is worse.
@@ -262,11 +272,13 @@ pub fn among(report: &Report, wanted: impl Fn(&CaseResult, &Finding) -> bool) ->
             // A step that checks advice beside a rule warns of the very thing that it fails.
             let fails_too = |other: &&Finding| {
                 (finding.verdict, other.verdict) == (Verdict::Warn, Verdict::Fail)
-                    && (&other.symptom, &other.source, other.judge) == (&finding.symptom, &finding.source, Judge::Step)
+                    && (&other.symptom, &other.source, other.judge)
+                        == (&finding.symptom, &finding.source, Judge::Step)
                     && finding.judge == Judge::Step
                     && is_waived(other) == is_waived(finding)
             };
-            let origin = spilled_from(finding).or_else(|| findings.iter().copied().find(fails_too)).unwrap_or(finding);
+            let origin =
+                spilled_from(finding).or_else(|| findings.iter().copied().find(fails_too)).unwrap_or(finding);
             let explains = |packet: &&Finding| {
                 let key = Key::of(report, case, packet);
                 is_broken_packet(packet)

@@ -103,7 +103,7 @@ pub fn combine(runs: Vec<Loaded>) -> Result<Report, InputError> {
     if versions.len() > 1 {
         let message =
             format!("these runs are of different firmware: {}", some_of(&versions, 4).escape_debug());
-        return Err(InputError::new(message).help("show them with --side-by-side"));
+        return Err(InputError::new(message).help("show them with --side-by-side or --history"));
     }
     let names = runs.iter().flat_map(|(_, report)| &report.subjects).map(|subject| subject.name.clone());
     let shared: Vec<String> = names.duplicates().collect();

@@ -23,7 +23,8 @@ pub fn abridge(report: &mut Report) {
             event.what = Cue::Due.note(LEFT_OUT);
         }
         let cues = [Cue::Due, Cue::Unfinished, Cue::Misbehaviour, Cue::BadArgument];
-        let is_traffic = |what: &Happening| what.text().is_none() || cues.iter().any(|cue| cue.read(what).is_some());
+        let is_traffic =
+            |what: &Happening| what.text().is_none() || cues.iter().any(|cue| cue.read(what).is_some());
         for finding in &mut case.findings {
             finding.step = None;
             finding.expected.clear();

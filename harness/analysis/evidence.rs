@@ -27,9 +27,14 @@ pub fn pack(report: &Report) -> std::io::Result<(Report, String)> {
     let mut lean = report.clone();
     let take = |case: &mut CaseResult| -> Packed {
         case.timeline.retain(|event| !matches!(event.what, Happening::Console { .. }));
-        (std::mem::take(&mut case.monitored), std::mem::take(&mut case.connections), std::mem::take(&mut case.timeline))
+        (
+            std::mem::take(&mut case.monitored),
+            std::mem::take(&mut case.connections),
+            std::mem::take(&mut case.timeline),
+        )
     };
-    let taken: Vec<_> = lean.cases.iter_mut().filter(|case| !report.evidence.covers(case)).map(take).collect();
+    let taken: Vec<_> =
+        lean.cases.iter_mut().filter(|case| !report.evidence.covers(case)).map(take).collect();
     let mut packer = BufWriter::new(GzEncoder::new(Vec::new(), Compression::default()));
     serde_json::to_writer(&mut packer, &taken)?;
     Ok((lean, BASE64_STANDARD.encode(packer.into_inner()?.finish()?)))

@@ -13,6 +13,7 @@ pub mod evidence;
 mod excerpt;
 mod faults;
 pub mod gate;
+pub mod history;
 pub mod infer;
 pub mod inspection;
 mod load;

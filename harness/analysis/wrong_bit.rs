@@ -20,12 +20,15 @@ impl WrongBit {
             return None;
         };
         let at = evidence.bytes.as_ref().filter(|bytes| bytes.len() == 1)?.start;
-        let (value, decoded) = (*frame.bytes.get(at)?, wire::explain(&frame.bytes, case.connections.get(*connection)?.mqtt));
+        let (value, decoded) =
+            (*frame.bytes.get(at)?, wire::explain(&frame.bytes, case.connections.get(*connection)?.mqtt));
         let in_byte = || decoded.fields.iter().filter(|field| field.range == (at..at + 1));
         let named = |name: &str| in_byte().find(|field| field.name == name)?.bits;
         let mask = match &finding.symptom {
             Symptom::Monitor { check } => match check {
-                Check::NoDupAtQos0 | Check::FirstQos1 | Check::FirstQos2 | Check::DupOnResend => named("dup")?,
+                Check::NoDupAtQos0 | Check::FirstQos1 | Check::FirstQos2 | Check::DupOnResend => {
+                    named("dup")?
+                }
                 Check::CleanHasNoSession | Check::RefusalHasNoSession => named("session_present")?,
                 Check::NoWillRetain => named("will.retain")?,
                 Check::ConnectReserved => 1,

@@ -27,7 +27,7 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
         save_text(file, &markdown::diff(&diff))?;
     }
     if let Some(file) = &options.html {
-        save_text(file, &html::diff(&diff))?;
+        save_text(file, &html::diff(&diff, [&options.old, &options.new], file))?;
     }
     Ok(diff.exit())
 }

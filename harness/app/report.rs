@@ -4,16 +4,18 @@ use std::path::{Path, PathBuf};
 
 use crate::analysis::combine::{self, Loaded};
 use crate::analysis::gate::{Gate, GateOptions};
+use crate::analysis::history::History;
 use crate::analysis::{self, customer};
 use crate::error::{Error, Exit, InputError};
 use crate::model::Report;
 use crate::report::terminal::{self, Verbosity};
-use crate::report::{files, html, outputs, summary};
+use crate::report::{files, history, html, outputs, summary};
 
 pub struct Options {
     pub runs: Vec<PathBuf>,
     pub out: Option<PathBuf>,
     pub side_by_side: bool,
+    pub history: bool,
     pub customer: bool,
     pub gate: GateOptions,
 }
@@ -28,6 +30,12 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
         let page = out.join("side-by-side.html");
         files::save_text(&page, &html::side_by_side(&runs))?;
         terminal::print(&format!("Report: {}\n", page.display()));
+        return Ok(Exit::Passed);
+    }
+    if options.history {
+        let (page, past) = (out.join("history.html"), History::of(&runs));
+        files::save_text(&page, &html::history(&past, &runs, &page))?;
+        terminal::print(&format!("{}Report: {}\n", history::releases(&past), page.display()));
         return Ok(Exit::Passed);
     }
     let holds_a_run = |out: PathBuf| {

@@ -17,6 +17,9 @@ pub struct Args {
     /// Show different releases or products next to each other, instead of combining runs of one subject
     #[arg(long, requires = "out", conflicts_with_all = ["waivers", "require", "require_firmware", "baseline"])]
     side_by_side: bool,
+    /// Show when each finding, statement and measurement changed, over releases given oldest first
+    #[arg(long, requires = "out", conflicts_with_all = ["side_by_side", "customer", "waivers", "require", "require_firmware", "baseline"])]
+    history: bool,
     /// Leave out consoles, payloads and waiver reasons
     #[arg(long, requires = "out", conflicts_with = "baseline")]
     customer: bool,
@@ -29,6 +32,7 @@ pub fn main(args: Args) -> Result<Exit, Error> {
         runs: args.runs,
         out: args.out,
         side_by_side: args.side_by_side,
+        history: args.history,
         customer: args.customer,
         gate: args.gate.into(),
     })

@@ -19,7 +19,9 @@ pub fn assert(run: &CaseRunner, assertion: &Assertion) -> StepResult<()> {
     };
     matcher.check(&value).map_err(|mismatch| {
         let path = [text.as_str(), &mismatch.path].join(".").trim_end_matches('.').to_owned();
-        Stop::Missed(mark_saved_field(run, &path, &mismatch).unwrap_or_else(|| wrong_value(run, path, mismatch)))
+        Stop::Missed(
+            mark_saved_field(run, &path, &mismatch).unwrap_or_else(|| wrong_value(run, path, mismatch)),
+        )
     })
 }
 
@@ -74,6 +76,7 @@ fn untrue(run: &CaseRunner, text: &str) -> Box<Deviation> {
         Some("password" | "auth_data") => format!("{path} is hidden"),
         _ => format!("{path} is {value}"),
     });
-    let seen = if values.is_empty() { "it is false".into() } else { format!("it is false: {}", shown.format(", ")) };
+    let seen =
+        if values.is_empty() { "it is false".into() } else { format!("it is false: {}", shown.format(", ")) };
     Deviation::new(Symptom::Untrue { assertion: text.to_owned() }, text, seen).at(event)
 }

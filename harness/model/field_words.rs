@@ -4,7 +4,8 @@ use itertools::Itertools;
 
 /// `properties.session_expiry` is the `Session Expiry Interval`. A path into JSON is the user's own, and stays.
 pub fn field_words(path: &str) -> String {
-    if let Some((outer, inner)) = path.split_once(".json.").or(path.strip_prefix("json.").map(|it| ("", it))) {
+    if let Some((outer, inner)) = path.split_once(".json.").or(path.strip_prefix("json.").map(|it| ("", it)))
+    {
         return format!("{} field `{inner}`", field_words(outer)).trim_start().to_owned();
     }
     if let Some(inner) = path.strip_prefix("payload.").filter(|inner| *inner != "length") {

@@ -169,7 +169,8 @@ impl Symptom {
         match self {
             InSetUp { symptom, .. } => symptom.is_absence(),
             Missing { .. } | ClosedBefore { .. } | Hangs { .. } | CallDoesNotReturn { .. } => true,
-            BadPacketAccepted | NoConnection | StopsAnswering | NoMessage | LossNotReported | NoConsoleLine => true,
+            BadPacketAccepted | NoConnection | StopsAnswering | NoMessage | LossNotReported
+            | NoConsoleLine => true,
             _ => false,
         }
     }
@@ -353,7 +354,11 @@ mod tests {
         "packet-field:PUBLISH:properties.user",
         "PUBLISH with another User Property"
     )]
-    fn a_path_is_not_shown_and_still_names_its_symptom(#[case] old: &str, #[case] id: &str, #[case] words: &str) {
+    fn a_path_is_not_shown_and_still_names_its_symptom(
+        #[case] old: &str,
+        #[case] id: &str,
+        #[case] words: &str,
+    ) {
         let symptom = Symptom::named(old);
         assert_eq!([symptom.id(), symptom.exact_name(), symptom.to_string()], [id, id, words]);
         assert!([old, id, words].iter().all(|name| symptom.is_called(name)));

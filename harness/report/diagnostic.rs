@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::terminal::{BOLD, DIM, Verbosity, paint, style};
-use crate::analysis::account::Line;
+use crate::analysis::account::{self, Line};
 use crate::analysis::causes::{Cause, Excerpt};
 use crate::analysis::overview::Notice;
 use crate::model::text::{counted, printable, some_of};
@@ -38,7 +38,9 @@ pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
             lines.push(format!("{} {painted}", paint(DIM, &format!("{label:>10} |"))));
         }
     };
-    row("kind", &kind(cause));
+    if cause.kind.is_some() {
+        row("kind", &account::kind(cause.harm, cause.provocation));
+    }
     row("scenario", &printable(&cause.title));
     for (at, line) in cause.step.iter().flat_map(step_rows).enumerate() {
         row(if at == 0 { "step" } else { "" }, &line);
@@ -75,12 +77,6 @@ pub fn diagnostic(cause: &Cause, cases_shown: usize) -> String {
     row("waived", &printable(cause.waiver.as_deref().unwrap_or_default()));
     row("repeat", &printable(cause.repeat.as_deref().unwrap_or_default()));
     lines.join("\n") + "\n"
-}
-
-/// Its harm, and what it takes to provoke.
-pub fn kind(cause: &Cause) -> String {
-    let takes = cause.kind.as_ref().map(|_| format!("takes {}", cause.provocation.explanation()));
-    cause.harm.map(|harm| harm.label().to_owned()).into_iter().chain(takes).join("; ")
 }
 
 fn lead_up_row(line: &Line) -> String {

@@ -53,6 +53,7 @@ pub fn write(report: &Report, causes: &[Cause], file: impl Write) -> io::Result<
         cases: &cause.cases,
     });
     let lean = (report.evidence != KeptEvidence::All).then(|| evidence::pack(report)).transpose()?;
-    let (report, packed) = lean.as_ref().map_or((report, None), |(lean, packed)| (lean, Some(packed.as_str())));
+    let (report, packed) =
+        lean.as_ref().map_or((report, None), |(lean, packed)| (lean, Some(packed.as_str())));
     Ok(serde_json::to_writer(file, &Document { report, faults: Some(faults.collect()), packed })?)
 }

@@ -151,7 +151,9 @@ mod tests {
     #[test]
     fn only_plain_words_run_as_text() {
         assert_eq!(prose("The device hung in `publish`."), "The device hung in `publish`.");
-        for quoting in ["It reported “@all”.", "It reported “www.a.example”.", "It reported <b>.", "It sent [a](b)."] {
+        for quoting in
+            ["It reported “@all”.", "It reported “www.a.example”.", "It reported <b>.", "It sent [a](b)."]
+        {
             assert_eq!(prose(quoting), format!("`{quoting}`"));
         }
     }

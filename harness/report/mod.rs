@@ -3,6 +3,7 @@
 pub mod diagnostic;
 pub mod diff;
 pub mod files;
+pub mod history;
 pub mod html;
 pub mod journal;
 pub mod json;

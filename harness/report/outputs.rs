@@ -21,10 +21,11 @@ pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), 
     save(&folder.join(Report::FILE), |file| json::write(report, &causes, file))?;
     save(&folder.join(JUNIT), |file| junit::build(report).serialize(file).map_err(io::Error::other))?;
     save_text(&folder.join(SUMMARY), &markdown::summary(report, &causes, diff))?;
-    save_text(&folder.join(HTML), &html::report(report, &causes))?;
+    save_text(&folder.join(HTML), &html::report(report, &causes, diff))?;
     if let Some(diff) = diff {
         save_text(&folder.join(DIFF_MARKDOWN), &markdown::diff(diff))?;
-        save_text(&folder.join(DIFF_HTML), &html::diff(diff))?;
+        let (page, old) = (folder.join(DIFF_HTML), report.baseline.as_ref().map_or("", |it| &it.path));
+        save_text(&page, &html::diff(diff, [Path::new(old), folder], &page))?;
     }
     Ok(())
 }

@@ -8,12 +8,12 @@ use itertools::Itertools;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
 
-use super::farewell::with_farewell;
 use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::broker::BrokerSubject;
 use super::confirmation::{Confirmation, Ruling, Wave, joined};
 use super::crowd::Crowd;
+use super::farewell::with_farewell;
 use super::sentinel::Sentinel;
 use super::suspects::{Strays, Suspects, acquitted, needs_confirming, unconfirmed};
 use super::timekeeping::play_on_time;

@@ -54,7 +54,9 @@ impl Scene<'_> {
                 true => return self.is_marker().then_some(Harm::LostMessage),
                 false => Harm::CorruptedMessage,
             },
-            PacketField { packet: Kind::Connect, path } if path.strip_prefix("will.").is_some_and(is_content) => {
+            PacketField { packet: Kind::Connect, path }
+                if path.strip_prefix("will.").is_some_and(is_content) =>
+            {
                 Harm::CorruptedMessage
             }
             MessageField { path } if is_content(path) && !self.is_intact() => Harm::CorruptedMessage,
@@ -86,17 +88,24 @@ impl Scene<'_> {
             };
             return given.iter().any(|(topic, payload, _)| has("topic", topic) && has("payload", payload));
         }
-        let Some(sent) = self.finding.evidence.as_ref().and_then(|it| self.crossing(it.event)) else { return false };
+        let Some(sent) = self.finding.evidence.as_ref().and_then(|it| self.crossing(it.event)) else {
+            return false;
+        };
         let Some((topic, payload)) = sent.packet.message() else { return false };
         match self.case.role {
             Role::Broker => given.iter().any(|(own_topic, own_payload, digest)| {
                 // An alias may stand for the topic.
-                (own_payload, digest) == (payload, &sent.digest) && (own_topic == topic || own_topic.is_empty())
+                (own_payload, digest) == (payload, &sent.digest)
+                    && (own_topic == topic || own_topic.is_empty())
             }),
             // With no call to go by, as in a shipped image, nothing shows that it was harmed.
             Role::Device if self.latest_call().is_none() => true,
             Role::Device => {
-                let asked = format!("publish topic={} payload={} ", sent.packet.get("topic"), sent.packet.get("payload"));
+                let asked = format!(
+                    "publish topic={} payload={} ",
+                    sent.packet.get("topic"),
+                    sent.packet.get("payload")
+                );
                 let mut texts = self.events.iter().filter_map(|event| event.what.text());
                 // A command shows only the start of a long payload.
                 !asked.contains('…') && texts.any(|text| text.starts_with(&asked))
@@ -106,7 +115,8 @@ impl Scene<'_> {
 
     /// A marker follows what was due, to show that it is not merely late.
     fn is_marker(&self) -> bool {
-        self.evidence_packet().is_some_and(|packet| packet.message().is_some_and(|it| it.1.starts_with(b"marker")))
+        self.evidence_packet()
+            .is_some_and(|packet| packet.message().is_some_and(|it| it.1.starts_with(b"marker")))
     }
 }
 

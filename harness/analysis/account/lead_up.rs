@@ -36,7 +36,8 @@ impl Scene<'_> {
     pub fn lead_up(&self) -> Vec<Line> {
         let marks = self.marks();
         let is_console = |at: &usize| matches!(self.events[*at].what, Happening::Console { .. });
-        let is_telling = |at: &usize| !is_console(at) && Cue::Unfinished.read(&self.events[*at].what).is_none();
+        let is_telling =
+            |at: &usize| !is_console(at) && Cue::Unfinished.read(&self.events[*at].what).is_none();
         let backwards = (0..self.events.len()).rev();
         let has_last_words = matches!(self.harm(), Some(Harm::Crash | Harm::Hang));
         let output = backwards.clone().filter(is_console).take(if has_last_words { LAST_OUTPUT } else { 0 });
@@ -76,15 +77,22 @@ impl Scene<'_> {
             Side::Server => format!("broker → {}", client(connection)),
         };
         match what {
-            Happening::Open { connection } => format!("{}: opens a connection", way(*connection, Side::Client)),
+            Happening::Open { connection } => {
+                format!("{}: opens a connection", way(*connection, Side::Client))
+            }
             Happening::Packet { connection, from, frame } => {
                 let decoded = wire::decode(&frame.bytes, self.version(*connection));
                 format!("{}: {}", way(*connection, *from), packet_label(frame, &decoded))
             }
             Happening::Fragment { connection, from, frame } => {
-                let start = frame.bytes.iter().take(12).format_with(" ", |byte, f| f(&format_args!("{byte:02x}")));
+                let start =
+                    frame.bytes.iter().take(12).format_with(" ", |byte, f| f(&format_args!("{byte:02x}")));
                 let more = if frame.length > 12 { " …" } else { "" };
-                format!("{}: no whole packet, {} ({start}{more})", way(*connection, *from), counted(frame.length, "byte"))
+                format!(
+                    "{}: no whole packet, {} ({start}{more})",
+                    way(*connection, *from),
+                    counted(frame.length, "byte")
+                )
             }
             Happening::Close { connection, by, how } => {
                 let how = if *how == Closing::Fin { "closes (FIN)" } else { "resets (RST)" };

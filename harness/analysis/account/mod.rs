@@ -44,6 +44,11 @@ impl Provocation {
     }
 }
 
+pub fn kind(harm: Option<Harm>, provocation: Provocation) -> String {
+    let harm = harm.map(|harm| format!("{}; ", harm.label())).unwrap_or_default();
+    format!("{harm}takes {}", provocation.explanation())
+}
+
 /// A place in the timeline that a finding points at.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Mark {
@@ -76,6 +81,11 @@ impl Scene<'_> {
         }
     }
 
+    /// Its harm, and what it takes.
+    pub fn kind(&self) -> String {
+        kind(self.harm(), self.provocation())
+    }
+
     /// The most telling first. A case with a timeline has at least one.
     pub fn marks(&self) -> Vec<Mark> {
         let mark = |kind, event, bytes| Mark { kind, event, bytes, words: String::new() };
@@ -87,11 +97,8 @@ impl Scene<'_> {
         let evidence = evidence.filter(|it| offence.as_ref().is_none_or(|offence| offence.event != it.event));
         let partial = self.partial_packet().map(|(event, _)| mark(MarkKind::Fault, event, None));
         let fault = evidence.map(|it| mark(MarkKind::Fault, it.event, it.bytes.clone()));
-        let (precise, vague) = if fault.as_ref().is_some_and(|it| it.bytes.is_some()) {
-            (fault, None)
-        } else {
-            (None, fault)
-        };
+        let (precise, vague) =
+            if fault.as_ref().is_some_and(|it| it.bytes.is_some()) { (fault, None) } else { (None, fault) };
         // A stored run may have no note of where it was due; its case then ended there.
         let is_placed = precise.is_some() || vague.is_some() || offence.is_some();
         let end = self.case.timeline.len().checked_sub(1).filter(|_| !is_placed);

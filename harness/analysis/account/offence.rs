@@ -66,14 +66,14 @@ fn violations(scene: &Scene) -> Vec<(usize, Kind, Violation)> {
     let (mut monitors, mut found) = (HashMap::new(), Vec::new());
     for (at, event) in scene.events.iter().enumerate() {
         let (connection, from, frame) = match &event.what {
-            Happening::Packet { connection, from, frame } | Happening::Fragment { connection, from, frame } => {
-                (*connection, *from, frame)
-            }
+            Happening::Packet { connection, from, frame }
+            | Happening::Fragment { connection, from, frame } => (*connection, *from, frame),
             // What follows a gap would be judged without its past.
             Happening::Action { text } if text.contains("left out") => break,
             _ => continue,
         };
-        let slot = monitors.entry(connection).or_insert_with(|| Some(Monitor::new(scene.version(connection))));
+        let slot =
+            monitors.entry(connection).or_insert_with(|| Some(Monitor::new(scene.version(connection))));
         let Some(monitor) = slot else { continue };
         let kind = Kind::of_first_byte(frame.bytes.first().copied().unwrap_or(0));
         let sink = &mut |violation: Violation| {
@@ -103,11 +103,14 @@ fn unlike_its_twin(scene: &Scene, event: usize) -> Option<Offence> {
     let twin = scene.crossings().rfind(|it| it.event < event && !it.by_subject && it.packet.kind == kind);
     let differs = |field: &&Field| {
         let Some((twin_bytes, twin)) = twin.as_ref().and_then(|twin| parts(twin.event)) else { return false };
-        let same = |own: &Field| own.name == field.name && twin_bytes[own.range.clone()] == bytes[field.range.clone()];
+        let same = |own: &Field| {
+            own.name == field.name && twin_bytes[own.range.clone()] == bytes[field.range.clone()]
+        };
         !twin.fields.iter().any(same)
     };
     let telling = bad.fields.iter().filter(|field| field.depth == 0 && field.name != "id");
-    let (lengths, others): (Vec<_>, Vec<_>) = telling.filter(differs).partition(|it| it.name.ends_with("length"));
+    let (lengths, others): (Vec<_>, Vec<_>) =
+        telling.filter(differs).partition(|it| it.name.ends_with("length"));
     let field = others.last().or(lengths.first());
     let why = field.map(|field| format!(" for its {}", field_words(&field.name))).unwrap_or_default();
     let words = format!("a {} that it should refuse{why}", name(kind));

@@ -94,7 +94,9 @@ impl<'a> Scene<'a> {
     pub(super) fn partial_packet(&self) -> Option<(usize, &'a Frame)> {
         let waited = matches!(self.symptom(), Symptom::Missing { .. } | Symptom::ClosedBefore { .. });
         self.case.timeline.iter().enumerate().find_map(|(at, event)| match &event.what {
-            Happening::Fragment { connection, from, frame } if waited && self.is_subject(*connection, *from) => {
+            Happening::Fragment { connection, from, frame }
+                if waited && self.is_subject(*connection, *from) =>
+            {
                 Some((at, frame))
             }
             _ => None,
@@ -129,7 +131,8 @@ impl<'a> Scene<'a> {
         self.events[since..].iter().find_map(|event| match &event.what {
             Happening::Agent { text } => {
                 let (verb, keys) = text.split_once(' ')?;
-                let said = keys.split_once("text=").map_or(keys, |(_, said)| said).trim_end_matches([' ', ':']);
+                let said =
+                    keys.split_once("text=").map_or(keys, |(_, said)| said).trim_end_matches([' ', ':']);
                 (matches!(verb, "error" | "lost" | "overflow" | "panic") && !said.is_empty()).then_some(said)
             }
             _ => None,
@@ -149,7 +152,9 @@ impl<'a> Scene<'a> {
                     && (it.packet.id, actor(it.connection)) == (sent.packet.id, actor(sent.connection))
             };
             !later.clone().any(answers)
-                && later.any(|it| it.connection > sent.connection && actor(it.connection) == actor(sent.connection))
+                && later.any(|it| {
+                    it.connection > sent.connection && actor(it.connection) == actor(sent.connection)
+                })
         })
     }
 

@@ -16,11 +16,15 @@ impl Scene<'_> {
             let deed = self.deed();
             format!("The {} {deed}{}", self.case.role, self.circumstance(&deed))
         });
-        if let Some(error) = self.reported_error().filter(|error| self.shows_error() && !sentence.contains(error)) {
+        if let Some(error) =
+            self.reported_error().filter(|error| self.shows_error() && !sentence.contains(error))
+        {
             sentence += &format!("; it reported “{}”", shortened(error));
         }
         let unjudged = match &self.finding.symptom {
-            Symptom::InSetUp { part: SetUp::Marker, .. } => ", as the harness checked that messages get through",
+            Symptom::InSetUp { part: SetUp::Marker, .. } => {
+                ", as the harness checked that messages get through"
+            }
             Symptom::InSetUp { part: SetUp::Control, .. } => ", on a connection that did nothing wrong",
             Symptom::InSetUp { part: SetUp::ValidTwin, .. } => ", before any bad packet was sent",
             Symptom::InSetUp { part: SetUp::AfterSilence, .. } => ", after a quiet period",
@@ -55,7 +59,11 @@ impl Scene<'_> {
         match self.symptom() {
             _ if let Some((_, partial)) = self.partial_packet() => {
                 let kind = Kind::of_first_byte(partial.bytes.first().copied().unwrap_or(0));
-                format!("sent {} that begin like {}, but make no whole packet", counted(partial.length, "byte"), a(kind))
+                format!(
+                    "sent {} that begin like {}, but make no whole packet",
+                    counted(partial.length, "byte"),
+                    a(kind)
+                )
             }
             Monitor { check } => self.broken_check(*check),
             Missing { awaited } => self.omission(*awaited),
@@ -70,7 +78,9 @@ impl Scene<'_> {
             Unwanted { packet } => format!("sent {} that was not due", a(*packet)),
             OutOfTurn { came, due } => format!("sent {} where {} was due", a(*came), a(*due)),
             Malformed { packet } => format!("sent a malformed {packet}"),
-            PacketField { packet: Kind::Connect, path } if path == "type" && offence.contains("certificate") => {
+            PacketField { packet: Kind::Connect, path }
+                if path == "type" && offence.contains("certificate") =>
+            {
                 format!("accepted {offence}, and sent its CONNECT")
             }
             PacketField { packet, path } if path == "type" => format!("sent {} that was not due", a(*packet)),
@@ -87,11 +97,15 @@ impl Scene<'_> {
             NoConnection => "did not connect".into(),
             NotOpened => "did not let a connection open".into(),
             UnwantedConnection => "connected when it should not have".into(),
-            ConnectionField { path } if path == "handshake" && self.offence.is_some() => format!("accepted {offence}"),
+            ConnectionField { path } if path == "handshake" && self.offence.is_some() => {
+                format!("accepted {offence}")
+            }
             ConnectionField { path } if path == "handshake" && self.finding.seen.contains(": false") => {
                 "did not complete the TLS handshake".into()
             }
-            ConnectionField { path } => format!("opened a connection {}", self.difference(Kind::Connect, path)),
+            ConnectionField { path } => {
+                format!("opened a connection {}", self.difference(Kind::Connect, path))
+            }
             BrokerDied if self.finding.evidence.is_none() => "crashed or froze, and served no one".into(),
             Crash | BrokerDied => "crashed".into(),
             StopsAnswering => "stopped answering".into(),
@@ -99,7 +113,9 @@ impl Scene<'_> {
             CallDoesNotReturn { call } => format!("did not return from `{call}`"),
             CallFails { call } => format!("failed a `{call}` that should have worked"),
             CallSucceeds { call } => format!("reported success for a `{call}` that should have failed"),
-            ReplyField { path } => format!("gave the application a result {}", self.difference(Kind::Connack, path)),
+            ReplyField { path } => {
+                format!("gave the application a result {}", self.difference(Kind::Connack, path))
+            }
             NoMessage => "did not hand a message to the application".into(),
             UnwantedMessage => self.handed_over(),
             MessageField { path } => {
@@ -136,17 +152,25 @@ impl Scene<'_> {
 
     fn broken_check(&self, check: Check) -> String {
         let kind = match self.evidence() {
-            Some(Happening::Packet { frame, .. }) => frame.bytes.first().map(|&byte| Kind::of_first_byte(byte)),
+            Some(Happening::Packet { frame, .. }) => {
+                frame.bytes.first().map(|&byte| Kind::of_first_byte(byte))
+            }
             _ => None,
         };
         match (check, kind) {
             (Check::Unfinished, _) => "closed the connection inside a packet".into(),
             (Check::DupOnResend, _) => "resent a message without its DUP flag".into(),
             (Check::NoResend, _) => "resent a message on the same connection".into(),
-            (Check::FirstQos1 | Check::FirstQos2, _) => "set the DUP flag on a message that it sent for the first time".into(),
+            (Check::FirstQos1 | Check::FirstQos2, _) => {
+                "set the DUP flag on a message that it sent for the first time".into()
+            }
             (Check::NoDupAtQos0, _) => "set the DUP flag on a QoS 0 message".into(),
-            (Check::ReceiveMaximum, _) => "had more messages in flight than the receiver's Receive Maximum".into(),
-            (Check::PacketSize, Some(kind)) => format!("sent {} above the receiver's Maximum Packet Size", a(kind)),
+            (Check::ReceiveMaximum, _) => {
+                "had more messages in flight than the receiver's Receive Maximum".into()
+            }
+            (Check::PacketSize, Some(kind)) => {
+                format!("sent {} above the receiver's Maximum Packet Size", a(kind))
+            }
             (Check::RefusesMalformed, _) => {
                 format!("accepted {}", self.offence().unwrap_or("a malformed CONNECT"))
             }
@@ -166,7 +190,9 @@ impl Scene<'_> {
                 format!("did not resend an unacknowledged {kind} on the next connection")
             }
             Awaited::Packet(Kind::Publish) if self.expects_will() => "did not publish a client's will".into(),
-            Awaited::Packet(Kind::Publish) if self.case.role == Role::Broker => "did not deliver a message".into(),
+            Awaited::Packet(Kind::Publish) if self.case.role == Role::Broker => {
+                "did not deliver a message".into()
+            }
             Awaited::Packet(kind) => match self.request_for(kind) {
                 Some(request) => format!("did not answer {request} with {kind}"),
                 None => format!("did not send the {kind} that was due"),
@@ -209,14 +235,20 @@ impl Scene<'_> {
     /// Fit to follow a packet's name.
     fn difference(&self, kind: Kind, path: &str) -> String {
         let field = field_words(path);
-        let shown = |value| if path.starts_with("code") { code_words(self.case.mqtt, kind, value) } else { value.into() };
+        let shown = |value| {
+            if path.starts_with("code") { code_words(self.case.mqtt, kind, value) } else { value.into() }
+        };
         match self.values() {
             Some(("true", "false" | "absent")) => format!("without its {field} set"),
             Some(("false", "true")) => format!("with its {field} set, which should be clear"),
             Some((_, "absent")) => format!("without the {field} that was due"),
             Some(("absent", _)) => format!("with a {field} that should not be there"),
-            Some((expected, seen)) if expected.starts_with("not ") => format!("whose {field} is {}", shown(seen)),
-            Some((expected, seen)) => format!("whose {field} is {}, where {} was due", shown(seen), shown(expected)),
+            Some((expected, seen)) if expected.starts_with("not ") => {
+                format!("whose {field} is {}", shown(seen))
+            }
+            Some((expected, seen)) => {
+                format!("whose {field} is {}, where {} was due", shown(seen), shown(expected))
+            }
             None => format!("with the wrong {field}"),
         }
     }
@@ -227,7 +259,11 @@ impl Scene<'_> {
     }
 
     fn handed_over(&self) -> String {
-        let what = if self.is_intact() { "a message that it should have withheld" } else { "a message that was never sent whole" };
+        let what = if self.is_intact() {
+            "a message that it should have withheld"
+        } else {
+            "a message that was never sent whole"
+        };
         format!("handed the application {what}")
     }
 
@@ -256,11 +292,14 @@ impl Scene<'_> {
 
     fn close_with_wrong_code(&self) -> String {
         let accepted = self.crossings().rfind(|it| matches!(it.packet.kind, Kind::Connect | Kind::Connack));
-        let was_accepted = accepted.is_some_and(|it| it.packet.kind == Kind::Connack && it.packet.code == Some(0));
+        let was_accepted =
+            accepted.is_some_and(|it| it.packet.kind == Kind::Connack && it.packet.code == Some(0));
         let kind = if was_accepted { Kind::Disconnect } else { Kind::Connack };
         let words = |value| code_words(self.case.mqtt, kind, value);
         match self.values() {
-            Some((due, "absent")) => format!("closed the connection without the {kind} with code {}", words(due)),
+            Some((due, "absent")) => {
+                format!("closed the connection without the {kind} with code {}", words(due))
+            }
             Some(("absent", seen)) => format!("sent a {kind} with code {} before it closed", words(seen)),
             Some((due, seen)) => format!("closed with code {}, where {} was due", words(seen), words(due)),
             None => "closed the connection with the wrong reason code".into(),

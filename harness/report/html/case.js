@@ -1,40 +1,77 @@
-// One case: its sequence diagram, the console beside it and the byte inspector. And the address bar, which opens it.
+// One case: its findings, its sequence diagram with the console beside it, and the byte inspector.
 
 const dialog = document.querySelector("dialog");
 const CONSOLE_PROMPTS = { l: "", c: "→ ", a: "← " };
 const LINK_EVENTS = { f: "closes (FIN)", r: "resets (RST)" };
+const PACKED = "This run kept the evidence only of cases that did not pass. Repeat the case to see its packets.";
 
-function showCase(shown) {
-  const close = element("button", "plain", "Close");
-  close.onclick = () => dialog.close();
+// It opens at the finding that breaks `rule`, or else at its worst.
+function showCase(shown, rule) {
+  const close = element("button", "plain close", "Close");
+  close.onclick = leaveCase;
+  const rank = (finding) => GRAVITY.indexOf(finding.verdict) + 10 * finding.rules.includes(rule);
+  const findings = shown.findings.toSorted((a, b) => rank(b) - rank(a));
   const facts = [shown.id, shown.subject, shown.source, `${shown.ms} ms`, shown.marks].filter(Boolean);
-  const repeat = data.repeat[shown.subject];
   byId("about").replaceChildren(
     close,
-    element("h2", "", badge(shown.verdict), " ", shown.title),
+    element("h2", "", badge(shown.verdict), " ", shown.new ? newTag() : "", " ", shown.title),
     element("p", "mono soft", facts.join(" · ")),
     shown.cites.length ? element("p", "mono soft", `checks ${shown.cites.join(", ")}`) : "",
-    shown.reason && !shown.findings ? element("p", "", shown.reason) : "",
-    ...(shown.findings ?? []).map((finding) => findingNotice(shown, finding)),
-    repeat ? element("p", "", element("code", "command", `${repeat} ${shown.word ?? shown.id}`)) : "",
+    element("div", "copies", ...copyButtons(shown)),
+    shown.reason && !findings.length ? element("p", "", shown.reason) : "",
+    shown.packed ? element("p", "", PACKED) : "",
+    ...findings.map(findingNotice),
+    repeatCommand(shown) ? element("p", "", element("code", "command", repeatCommand(shown))) : "",
   );
   byId("inspector").replaceChildren(element("p", "soft", "Choose a packet to see its bytes."));
-  drawSequence(shown);
-  if (!dialog.open) dialog.showModal();
-  const first = dialog.querySelector("button.arrow.offends") ?? dialog.querySelector("button.arrow");
-  first?.click();
-  first?.focus({ preventScroll: true });
-  first?.scrollIntoView({ block: "center" });
+  const steps = drawSequence(shown);
+  setCaseOpen(true);
+  dialog.scrollTop = byId("about").scrollTop = 0;
+  const marked = (findings[0]?.marks ?? []).map((mark) => steps[mark.event]).filter(Boolean);
+  const packet = [...marked, dialog].map((step) => step.querySelector("button.arrow")).find(Boolean);
+  packet?.click();
+  // The end of the story first, so that as much of it as fits stays in view.
+  marked.at(-1)?.scrollIntoView({ block: "center" });
+  marked[0]?.scrollIntoView({ block: "nearest" });
+  const start = marked[0]?.querySelector("button.arrow") ?? marked[0] ?? close;
+  if (!start.matches("button")) start.tabIndex = -1;
+  start.focus({ preventScroll: true });
 }
 
-function findingNotice(shown, finding) {
-  const [rules, symptom, expected, seen, waiver] = finding.about.map((at) => textOf(shown, at));
+function setCaseOpen(open) {
+  dialog.open = open;
+  for (const other of document.body.children) other.inert = open && other !== dialog;
+}
+
+function repeatCommand(shown) {
+  return data.repeat[shown.subject] && `${data.repeat[shown.subject]} ${shown.word ?? shown.id}`;
+}
+
+function findingNotice({ verdict, rules, sentence, kind, expected, seen, waiver }) {
   const details = Object.entries({ expected, seen, waived: waiver }).filter(([, text]) => text);
   const rows = details.flatMap(([name, text]) => [element("dt", "", name), element("dd", "mono", text)]);
-  const title = element("b", "", `${rules || finding.verdict}: ${symptom}`);
-  return element("div", `notice ${finding.verdict}`, title, element("dl", "", ...rows));
+  const about = element("small", "rules", [rules.join(", "), kind].filter(Boolean).join(" · "));
+  return element("div", `notice ${verdict}`, element("b", "", ...prose(sentence)), " ", about, element("dl", "", ...rows));
 }
 
+function packetLabel(shown, kind, packet) {
+  return kind === "b" ? `${packet[2]} bytes that make no whole packet` : textOf(shown, packet[0]);
+}
+
+const bytesOf = (shown, packet) => [...packet[1].split(" ").map(atob).join(shown.ns)];
+const hexOf = (character) => character.charCodeAt(0).toString(16).padStart(2, "0");
+
+// The marks on that event, each with its finding.
+function marksAt(shown, at) {
+  return shown.findings.flatMap((finding) => finding.marks.filter((mark) => mark.event === at).map((mark) => ({ ...mark, finding })));
+}
+
+function remarkOn({ kind, words, finding }) {
+  if (kind === "provocation") return element("div", "remark warn", `what provoked it: ${words}`);
+  return element("div", `remark ${finding.verdict}`, ...prose(finding.sentence));
+}
+
+// Returns the row of each event.
 function drawSequence(shown) {
   const links = shown.links.map(([name, transport, subject]) => {
     return { name: textOf(shown, name), actor: textOf(shown, name).split("#")[0], transport: textOf(shown, transport), subject };
@@ -70,36 +107,48 @@ function drawSequence(shown) {
   const steps = shown.events.map(([microseconds, kind, connection, byBroker, content], at) => {
     const time = (microseconds / 1000).toFixed(1);
     const link = links[connection];
-    const findings = (shown.findings ?? []).filter((finding) => finding.evidence?.event === at);
-    const remarks = findings.map((finding) => element("div", `remark ${finding.verdict}`, textOf(shown, finding.about[1])));
-    if (kind in CONSOLE_PROMPTS) {
-      return step(time, remarks, CONSOLE_PROMPTS[kind] + textOf(shown, content), kind === "l" ? "" : "agent");
+    const marks = marksAt(shown, at);
+    const remarks = [...new Map(marks.map(remarkOn).map((remark) => [remark.textContent, remark])).values()];
+    const row = (drawing, line, look) => {
+      const node = step(time, [...drawing, ...remarks], line, look);
+      node.classList.toggle("marked", marks.length > 0);
+      return node;
+    };
+    if (kind in CONSOLE_PROMPTS) return row([], CONSOLE_PROMPTS[kind] + textOf(shown, content), kind === "l" ? "" : "agent");
+    if (kind === "h") {
+      const due = marks.find((mark) => mark.kind === "due");
+      // The finding has its remark at the packet, if there is one.
+      if (due && due.finding.marks.some((mark) => mark.kind === "fault")) remarks.length = 0;
+      return row([element("div", due ? `remark due ${due.finding.verdict}` : "remark", textOf(shown, content))]);
     }
-    if (kind === "h") return step(time, [element("div", "remark", textOf(shown, content)), ...remarks]);
-    if (!link) return "";
-    if (kind === "o") return step(time, [arrow("div", "link", link, false, `opens ${link.transport}`)]);
-    if (kind in LINK_EVENTS) return step(time, [arrow("div", "link", link, byBroker, LINK_EVENTS[kind]), ...remarks]);
+    if (!link) return row([]);
+    if (kind === "o") return row([arrow("div", "link", link, false, `opens ${link.transport}`)]);
+    if (kind in LINK_EVENTS) return row([arrow("div", "link", link, byBroker, LINK_EVENTS[kind])]);
     const packet = data.packets[content];
-    const label = kind === "b" ? `${packet[2]} bytes that make no whole packet` : textOf(shown, packet[0]);
-    const button = arrow("button", findings.length ? "offends" : "", link, byBroker, label);
+    const label = packetLabel(shown, kind, packet);
+    const has = (wanted) => marks.some((mark) => mark.kind === wanted);
+    const button = arrow("button", has("fault") ? "offends" : has("provocation") ? "provokes" : "", link, byBroker, label);
     button.onclick = () => {
       dialog.querySelector("[aria-current]")?.removeAttribute("aria-current");
       button.setAttribute("aria-current", "true");
-      inspect(shown, packet, label, byBroker ? `broker to ${link.name}` : `${link.name} to broker`, findings);
+      inspect(shown, packet, label, byBroker ? `broker to ${link.name}` : `${link.name} to broker`, marks);
     };
-    return step(time, [button, ...remarks]);
+    return row([button]);
   });
   const sequence = byId("sequence");
   sequence.className = hasConsole ? "with-console" : "";
   sequence.style.setProperty("--gaps", gaps);
-  sequence.replaceChildren(heads, ...steps);
+  sequence.replaceChildren(...(steps.length ? [heads] : []), ...steps);
+  sequence.scrollTop = 0;
+  return steps;
 }
 
-function inspect(shown, [, base64, length, fieldIds], label, direction, findings) {
-  const marked = findings.map((finding) => finding.evidence.bytes).filter(Boolean);
-  const cells = [...base64.split(" ").map(atob).join(shown.ns)].map((character, at) => {
+function inspect(shown, packet, label, direction, marks) {
+  const [, , length, fieldIds] = packet;
+  const marked = marks.map((mark) => mark.bytes).filter(Boolean);
+  const cells = bytesOf(shown, packet).map((character, at) => {
     const offends = marked.some((range) => range.start <= at && at < range.end);
-    const cell = element("span", offends ? "offends" : "", character.charCodeAt(0).toString(16).padStart(2, "0"));
+    const cell = element("span", offends ? "offends" : "", hexOf(character));
     cell.dataset.char = character > " " && character <= "~" ? character : " ";
     return cell;
   });
@@ -131,27 +180,3 @@ function inspect(shown, [, base64, length, fieldIds], label, direction, findings
     element("table", "", ...rows),
   );
 }
-
-function followAddress() {
-  const wanted = new URLSearchParams(location.hash.slice(1));
-  const subject = wanted.get("subject");
-  const shown = cases.find((each) => each.id === wanted.get("case") && (!subject || each.subject === subject));
-  if (shown) return showCase(shown);
-  dialog?.close();
-  if (wanted.has("rule")) {
-    caseFilters.set(wanted.get("rule"), Object.fromEntries(wanted));
-    byId("cases").scrollIntoView();
-  } else if (byId(location.hash.slice(1))?.closest("[hidden]")) {
-    statementFilters.set("");
-    byId(location.hash.slice(1)).scrollIntoView();
-  }
-}
-
-if (dialog) {
-  dialog.onclose = () => {
-    if (!dialog.open && location.hash.startsWith("#case=")) history.replaceState(null, "", "#closed");
-  };
-  dialog.onclick = (event) => event.target === dialog && dialog.close();
-}
-window.onhashchange = followAddress;
-followAddress();

@@ -1,6 +1,7 @@
 //! The cases as the page's script reads them. Whatever repeats is stored once and referred to by index.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Not;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -8,12 +9,14 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::analysis::account::packet_label;
+use super::news::News;
+use crate::analysis::account::{Mark, Scene, packet_label};
+use crate::analysis::causes::details;
 use crate::analysis::faults;
 use crate::analysis::waiver::waiver_for;
 use crate::model::text::{printable, shell_line};
 use crate::model::{CaseResult, Closing, Frame, Happening, Report, Verdict};
-use crate::spec::Role;
+use crate::spec::{Role, catalogue};
 use crate::wire::{self, Side, Version};
 
 /// A frame of junk can decode into hundreds of fields.
@@ -37,7 +40,11 @@ struct Data<'a> {
     /// Lists of rules.
     lists: IndexSet<Vec<Text>>,
     /// The start of the command that repeats a case, by subject.
-    repeat: HashMap<&'a str, String>,
+    repeat: BTreeMap<&'a str, String>,
+    /// For transcripts: each subject with its software, the harness, and the statements that were found broken.
+    subjects: BTreeMap<&'a str, String>,
+    harness: String,
+    summaries: BTreeMap<String, &'static str>,
     cases: Vec<Case>,
     #[serde(skip)]
     known: HashMap<(String, usize, Version), usize>,
@@ -58,8 +65,14 @@ struct Case {
     word: Option<String>,
     ns: String,
     ms: u64,
-    cites: usize,
-    rules: usize,
+    /// The lists of those that it cites, that it saw kept, and that it left inconclusive.
+    rules: [usize; 3],
+    /// A baseline did not have one of its findings.
+    #[serde(skip_serializing_if = "Not::not")]
+    new: bool,
+    /// Its evidence was not kept.
+    #[serde(skip_serializing_if = "Not::not")]
+    packed: bool,
     /// A connection's name, its transport and the subject's end.
     links: Vec<(Text, Text, Option<Side>)>,
     /// The time, a letter for the kind, the connection, 1 if the broker acted, and a packet or a text.
@@ -71,17 +84,21 @@ struct Case {
 #[derive(Serialize)]
 struct Finding {
     verdict: Verdict,
-    /// Its rules, symptom, expected, seen and waiver.
-    about: [Text; 5],
-    evidence: Option<crate::model::Evidence>,
+    rules: usize,
+    /// Its sentence, kind, symptom, expected, seen and waiver.
+    about: [Text; 6],
+    marks: Vec<Mark>,
 }
 
-pub fn data(report: &Report) -> String {
+pub fn data(report: &Report, news: &News) -> String {
     let mut data = Data::default();
+    data.harness = format!("mqtt-hil {}", report.runs.iter().map(|run| &run.harness).unique().join(", "));
     for subject in &report.subjects {
+        let about = [&subject.name].into_iter().chain(&subject.software).chain(&subject.firmware_version);
+        data.subjects.insert(&subject.name, printable(&about.format(", ").to_string()).into_owned());
         data.repeat.extend(report.repeat_prefix(&subject.name).map(|prefix| (subject.name.as_str(), prefix)));
     }
-    data.cases = report.cases.iter().map(|case| data.case(report, case)).collect();
+    data.cases = report.cases.iter().map(|case| data.case(report, case, news)).collect();
     serde_json::to_string(&data).expect("plain data")
 }
 
@@ -99,7 +116,7 @@ impl<'a> Data<'a> {
         self.lists.insert_full(list).0
     }
 
-    fn case(&mut self, report: &Report, case: &'a CaseResult) -> Case {
+    fn case(&mut self, report: &Report, case: &'a CaseResult, news: &News) -> Case {
         self.ns = Some(case.normalise.ns.as_str()).filter(|ns| ns.is_ascii()).unwrap_or_default();
         let attempts = case.attempts.iter().map(|verdict| verdict.as_str()).join(", ");
         let marks = (case.waived.then(|| "waived".to_owned()).into_iter())
@@ -116,21 +133,24 @@ impl<'a> Data<'a> {
         let reason = case.reason.as_deref().unwrap_or_default();
         let findings = faults(case).map(|finding| {
             let waiver = waiver_for(report, case, finding).map_or("", |waiver| &waiver.reason);
-            let about = [
-                &finding.rules.iter().join(", "),
-                &finding.symptom.to_string(),
-                &finding.expected,
-                &finding.seen,
-                waiver,
-            ];
+            let (scene, [expected, seen]) = (Scene::of(case, finding), details(finding));
+            let statements =
+                finding.rules.iter().filter_map(|rule| catalogue::find(case.mqtt, rule.as_str()));
+            self.summaries
+                .extend(statements.map(|it| (format!("{}@{}", it.id, case.mqtt), it.summary.as_str())));
+            let about =
+                [&scene.sentence(), &scene.kind(), &finding.symptom.to_string(), &expected, &seen, waiver];
             Finding {
                 verdict: finding.verdict,
+                rules: self.list(finding.rules.iter()),
                 about: about.map(|it| self.text(it)),
-                evidence: finding.evidence.clone(),
+                marks: scene.marks(),
             }
         });
         let findings = findings.collect();
-        let found = case.findings.iter().flat_map(|finding| &finding.rules);
+        let inconclusive = case.findings.iter().filter(|finding| finding.verdict == Verdict::Inconclusive);
+        let packed = !report.evidence.covers(case);
+        let timeline = if packed { &[][..] } else { &case.timeline };
         Case {
             id: case.id.clone(),
             verdict: case.verdict,
@@ -141,14 +161,19 @@ impl<'a> Data<'a> {
             word: Some(shell_line([&case.id])).filter(|word| *word != case.id),
             ns: self.ns.into(),
             ms: case.duration_ms,
-            cites: self.list(case.cites.iter()),
-            rules: self.list(case.monitored.iter().chain(found)),
+            rules: [
+                self.list(case.cites.iter()),
+                self.list(case.passed.iter().chain(&case.monitored)),
+                self.list(inconclusive.flat_map(|finding| &finding.rules)),
+            ],
+            new: news.has_case(case),
+            packed,
             links: case
                 .connections
                 .iter()
                 .map(|it| (self.text(&it.name), self.text(&it.transport), it.subject))
                 .collect(),
-            events: case.timeline.iter().map(|event| self.event(case, event.at_us, &event.what)).collect(),
+            events: timeline.iter().map(|event| self.event(case, event.at_us, &event.what)).collect(),
             findings,
         }
     }

@@ -5,8 +5,10 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::news::News;
+use crate::analysis::account::Scene;
 use crate::analysis::statements::Coverage;
-use crate::model::{Report, RuleResult, RuleVerdict};
+use crate::model::{CaseResult, Finding, Report, RuleResult, RuleVerdict};
 use crate::spec::{Level, Role, catalogue};
 use crate::wire::Version;
 
@@ -61,15 +63,54 @@ struct Row<'a> {
     summary: &'a str,
     level: Option<Level>,
     cells: Vec<Option<&'a RuleResult>>,
+    /// One for each cell.
+    leads: Vec<Option<Lead<'a>>>,
     /// Two runs gave one role different verdicts.
     differs: bool,
 }
 
-pub fn tables<'a>(runs: &[(&'a str, &'a Report)]) -> Vec<Table<'a>> {
-    Version::ALL.into_iter().map(|mqtt| table(runs, mqtt)).filter(|table| !table.columns.is_empty()).collect()
+/// The way from a statement that did not pass to the cases that gave it its verdict.
+#[derive(Serialize)]
+struct Lead<'a> {
+    /// Of the first of them.
+    sentence: String,
+    case: &'a str,
+    subject: &'a str,
+    cases: usize,
+    is_new: bool,
 }
 
-fn table<'a>(runs: &[(&'a str, &'a Report)], mqtt: Version) -> Table<'a> {
+impl<'a> Lead<'a> {
+    fn of(report: &'a Report, result: &RuleResult, news: &News) -> Option<Self> {
+        let decides = |finding: &&Finding| {
+            finding.verdict.as_str() == result.verdict.as_str()
+                && finding.rules.iter().any(|it| it.as_str() == result.id)
+        };
+        let bears =
+            |case: &&CaseResult| (case.role, case.mqtt) == (result.role, result.mqtt) && case.is_judged();
+        let cases = report.cases.iter().filter(bears);
+        let found = cases.filter_map(|case| Some((case, case.findings.iter().find(decides)?))).collect_vec();
+        let &(case, finding) = found.first()?;
+        Some(Self {
+            sentence: Scene::of(case, finding).sentence(),
+            case: &case.id,
+            subject: &case.subject,
+            cases: found.len(),
+            is_new: found.iter().all(|(case, _)| news.has_rule(case, &result.id)),
+        })
+    }
+}
+
+/// `news` is given for the page of one run, which has the cases to lead to.
+pub fn tables<'a>(runs: &[(&'a str, &'a Report)], news: Option<&News>) -> Vec<Table<'a>> {
+    Version::ALL
+        .into_iter()
+        .map(|mqtt| table(runs, mqtt, news))
+        .filter(|table| !table.columns.is_empty())
+        .collect()
+}
+
+fn table<'a>(runs: &[(&'a str, &'a Report)], mqtt: Version, news: Option<&News>) -> Table<'a> {
     let (mut columns, mut results) = (Vec::new(), Vec::new());
     for (role, &(label, report)) in [Role::Broker, Role::Device].into_iter().cartesian_product(runs) {
         let own = report
@@ -87,7 +128,9 @@ fn table<'a>(runs: &[(&'a str, &'a Report)], mqtt: Version) -> Table<'a> {
         let cells: Vec<Option<&RuleResult>> = results.iter().map(|by_id| by_id.get(id).copied()).collect();
         let verdicts = columns.iter().zip(&cells).map(|((_, role), cell)| (role, cell.map(|it| it.verdict)));
         let differs = !verdicts.dedup().map(|(role, _)| role).all_unique();
-        Row { id, summary, level, cells, differs }
+        let lead =
+            |cell: &Option<&RuleResult>| Lead::of(runs[0].1, cell.filter(|it| it.cases.found > 0)?, news?);
+        Row { id, summary, level, leads: cells.iter().map(lead).collect(), cells, differs }
     };
     let mut chapters: Vec<(String, Vec<Row>)> = Vec::new();
     let chapter = |statement: &catalogue::Statement| catalogue::chapter(mqtt, &statement.section);
