@@ -1,16 +1,16 @@
 //! What follows from a record: causes, statement verdicts, diffs, waivers and the gate. It writes and prints nothing.
 
-mod breach;
 pub mod account;
+mod breach;
 pub mod causes;
 mod cloud;
 pub mod combine;
 pub mod contract;
 pub mod customer;
 pub mod diff;
-mod extent;
 pub mod evidence;
 mod excerpt;
+mod extent;
 mod faults;
 pub mod gate;
 pub mod history;

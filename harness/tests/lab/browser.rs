@@ -4,6 +4,8 @@ use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -56,12 +58,63 @@ impl Browser {
         while self.receive()["method"] != "Page.loadEventFired" {}
     }
 
+    /// Clicks a link to another page.
+    pub fn follow(&mut self, selector: &str) {
+        let click = format!("document.querySelector({}).click()", json!(selector));
+        self.send("Runtime.evaluate", json!({ "expression": click }));
+        while self.receive()["method"] != "Page.loadEventFired" {}
+    }
+
+    /// Runs a script that moves through the page's history, and waits until it has.
+    pub fn traverse(&mut self, script: &str) {
+        let moved = format!(
+            "new Promise((done) => {{ addEventListener('popstate', done, {{ once: true }}); {script} }})"
+        );
+        self.call("Runtime.evaluate", json!({ "expression": moved, "awaitPromise": true }));
+    }
+
+    pub fn back(&mut self) {
+        self.traverse("history.back()");
+    }
+
+    pub fn resize(&mut self, width: u32) {
+        let metrics = json!({ "width": width, "height": 800, "deviceScaleFactor": 1, "mobile": false });
+        self.call("Emulation.setDeviceMetricsOverride", metrics);
+    }
+
+    /// Whether the first element that matches is on the screen, with nothing over it.
+    pub fn is_in_view(&mut self, selector: &str) -> bool {
+        let test = "(it) => { const { left, width, top, height } = it.getBoundingClientRect();
+            return it.contains(document.elementFromPoint(left + width / 2, top + Math.min(height / 2, 12))) }";
+        self.eval(&format!("({test})(document.querySelector({}))", json!(selector))) == true
+    }
+
+    /// What the button with this label puts on the clipboard.
+    pub fn copy(&mut self, label: &str) -> String {
+        let copied = self.eval(&format!(
+            "(() => {{ let text; window.oncopy = (event) => void (text = event.clipboardData.getData('text/plain'));
+                const button = [...document.querySelectorAll('button')].find((it) => it.textContent === {});
+                button.click(); return button.textContent === 'Copied' && text }})()",
+            json!(label)
+        ));
+        copied.as_str().unwrap_or_else(|| panic!("{label} copied nothing")).to_owned()
+    }
+
+    /// On A4.
+    pub fn printed_pages(&mut self) -> usize {
+        let pdf = self.call("Page.printToPDF", json!({ "paperWidth": 8.27, "paperHeight": 11.69 }));
+        let pdf = BASE64_STANDARD.decode(pdf["data"].as_str().unwrap()).unwrap();
+        regex::bytes::Regex::new(r"/Type /Page\b").unwrap().find_iter(&pdf).count()
+    }
+
     /// The value of a script, once the page has dealt with the events that earlier ones caused.
     pub fn eval(&mut self, script: &str) -> Value {
         let settle = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))";
         self.call("Runtime.evaluate", json!({ "expression": settle, "awaitPromise": true }));
-        let mut outcome =
-            self.call("Runtime.evaluate", json!({ "expression": script, "returnByValue": true }));
+        let mut outcome = self.call(
+            "Runtime.evaluate",
+            json!({ "expression": script, "returnByValue": true, "userGesture": true }),
+        );
         assert!(outcome["exceptionDetails"].is_null(), "{script}: {outcome}");
         outcome["result"]["value"].take()
     }

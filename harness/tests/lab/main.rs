@@ -20,6 +20,7 @@ mod habits;
 mod installed;
 mod micropython;
 mod mosquitto;
+mod pages;
 #[path = "../program.rs"]
 mod program;
 mod prove;

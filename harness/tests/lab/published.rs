@@ -6,7 +6,8 @@ use std::fs;
 use regex::Regex;
 use rstest::rstest;
 
-use crate::support::{repo, run};
+use crate::pages::follow_every_red_square;
+use crate::support::{Run, repo, run};
 
 /// `fixtures/lab/write-reports` writes what follows it; what precedes it is the review.
 const FIGURES: &str = "## Figures";
@@ -22,6 +23,19 @@ fn review_and_figures(name: &str) -> (String, String) {
     (review.to_owned(), figures.to_owned())
 }
 
+/// Outside what it quotes, no finding has a path, a name with an underscore, or a symptom's id.
+fn assert_plain_words(run: &Run) {
+    let quotation = Regex::new(r#"“.*”|`[^`]*`|"[^"]*""#).unwrap();
+    let internal = Regex::new(r"[a-z][._:][a-z]|\$|showed a fault").unwrap();
+    for fault in run.report()["faults"].as_array().unwrap() {
+        let sentence = fault["sentence"].as_str().unwrap();
+        assert!(
+            sentence.starts_with("The ") && !internal.is_match(&quotation.replace_all(sentence, "")),
+            "{sentence}"
+        );
+    }
+}
+
 #[rstest]
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn the_failures_are_those_of_the_report(
@@ -29,6 +43,11 @@ fn the_failures_are_those_of_the_report(
 ) {
     let run = run(&["--rig", &format!("fixtures/rigs/{name}.yaml"), "--time-scale", "1.5"]);
     assert_eq!(run.status, 1, "{run}");
+    assert_plain_words(&run);
+    // umqtt.simple stands in for its descendant, OpenMV's module.
+    if matches!(name, "mosquitto" | "umqtt") {
+        follow_every_red_square(run.out.path());
+    }
     let (_, figures) = review_and_figures(name);
     for (mqtt, label) in [("3.1.1", "Failed in 3.1.1:"), ("5", "Failed in 5.0:")] {
         let listed = figures.split("\n\n").find_map(|paragraph| paragraph.strip_prefix(label));

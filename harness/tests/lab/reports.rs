@@ -57,7 +57,7 @@ fn a_reader_gets_from_a_finding_to_its_byte_and_markup_stays_text() {
     assert_eq!(browser.texts(".verdict strong"), ["Failed"]);
     assert_eq!(browser.texts(".finding mark"), ["32"]);
 
-    browser.click(".finding a");
+    browser.click(".finding .cases a");
     assert!(browser.texts(".console").contains(&MARKUP.to_owned()));
     assert!(browser.texts(".arrow.offends")[0].contains(MARKUP));
     assert_eq!(browser.texts(".bytes .offends"), ["32"]);
@@ -70,7 +70,7 @@ fn a_reader_gets_from_a_finding_to_its_byte_and_markup_stays_text() {
     assert!(browser.texts(".bytes span").concat().contains(&hex::encode(case.normalise.ns + "device")));
     browser.eval("document.querySelectorAll('#inspector tr')[2].onmouseenter()");
     assert_eq!(browser.texts(".bytes .lit").join(" "), "00 04 4d 51 54 54");
-    browser.click("#about .plain");
+    browser.traverse("document.querySelector('#about .close').click()");
     assert_eq!(browser.texts("dialog"), [""; 0]);
     assert_inert(&mut browser);
 }
@@ -91,8 +91,9 @@ fn statements_and_cases_are_filtered_and_printed() {
     browser.click("#statements button[value=fail]");
     assert_eq!(browser.texts(rows), ["promise retained"]);
 
-    browser.click("#statements tr:not([hidden]) a");
-    assert_eq!(browser.texts(".case code").len(), 2);
+    browser.click("#statements tr:not([hidden]) .count");
+    assert_eq!(browser.texts(".case code"), ["status@3.1.1,qos=1"]);
+    browser.click("#cases button[value=fail]");
     browser.click("#cases button[value=pass]");
     assert_eq!(browser.texts(".case code"), ["status@3.1.1,qos=0"]);
 

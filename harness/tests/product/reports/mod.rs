@@ -4,6 +4,8 @@ mod comparing;
 mod contracts;
 mod files;
 mod job;
+mod findings;
+mod releases;
 mod snapshots;
 mod suite;
 
