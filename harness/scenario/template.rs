@@ -159,6 +159,13 @@ impl Template {
                     Value::text(format!("${}", [name].into_iter().chain(path).format(".")))
                 }
                 (Value::Unknown, _) => Value::text("…"),
+                // A row of a matrix is named to fit a case's id.
+                (row, Expr::Name(_, path))
+                    if path == &["name"]
+                        && let Some(name) = row.as_str() =>
+                {
+                    Value::text(name.replace('-', " "))
+                }
                 (value, _) => value,
             })
         });

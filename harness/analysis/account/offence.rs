@@ -8,7 +8,7 @@ use bytes::Bytes;
 use super::scene::Scene;
 use crate::model::{Cue, Frame, Happening, Symptom, field_words};
 use crate::spec::Level;
-use crate::spec::monitor::{Monitor, Violation};
+use crate::spec::monitor::{Check, Monitor, Violation};
 use crate::wire::{self, Field, Kind, Version};
 
 /// A message that a report has cut short is filled up again if it is no longer than this.
@@ -32,7 +32,7 @@ pub fn find(scene: &Scene) -> Option<Offence> {
     };
     let on_the_wire = violation.map(|(event, kind, violation)| Offence {
         event: *event,
-        bytes: violation.bytes.clone().or(Some(0..1)),
+        bytes: narrowed(scene, *event, violation).or(violation.bytes.clone()).or(Some(0..1)),
         words: format!("a bad {} ({})", name(*kind), violation.check),
     });
     let noted = || {
@@ -40,6 +40,25 @@ pub fn find(scene: &Scene) -> Option<Offence> {
         Some(Offence { event, bytes: None, words: words.to_owned() })
     };
     on_the_wire.or_else(|| unlike_its_twin(scene, rejected?)).or_else(noted)
+}
+
+/// The monitor marks a whole string. This is the part of it that is at fault.
+fn narrowed(scene: &Scene, event: usize, violation: &Violation) -> Option<Range<usize>> {
+    let Happening::Packet { frame, .. } = &scene.events[event].what else { return None };
+    let string = violation.bytes.as_ref()?;
+    let start = string.start + 2;
+    let text = frame.bytes.get(start..string.end)?;
+    let first_of = |wrong: &[u8]| Some((text.iter().position(|byte| wrong.contains(byte))?, 1));
+    let (at, length) = match violation.check {
+        Check::Utf8 => {
+            let at = str::from_utf8(text).err()?.valid_up_to();
+            (at, 1 + text[at + 1..].iter().take_while(|&&byte| byte & 0xc0 == 0x80).count())
+        }
+        Check::NoNull => first_of(b"\0")?,
+        Check::NoWildcard => first_of(b"+#")?,
+        _ => return None,
+    };
+    Some(start + at..start + at + length)
 }
 
 fn name(kind: Kind) -> String {

@@ -125,9 +125,10 @@ impl<'a> Scene<'a> {
         })
     }
 
-    /// What the agent has reported as wrong since the latest call.
+    /// What the agent has reported as wrong since the latest call or connection.
     pub(super) fn reported_error(&self) -> Option<&'a str> {
-        let since = self.latest_call().map_or(0, |(at, _)| at);
+        let begins = |event: &Event| matches!(event.what, Happening::Command { .. } | Happening::Open { .. });
+        let since = self.events.iter().rposition(begins).unwrap_or(0);
         self.events[since..].iter().find_map(|event| match &event.what {
             Happening::Agent { text } => {
                 let (verb, keys) = text.split_once(' ')?;

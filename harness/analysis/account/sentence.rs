@@ -34,8 +34,11 @@ impl Scene<'_> {
     }
 
     fn shows_error(&self) -> bool {
-        let is_hang = matches!(self.symptom(), Symptom::Hangs { .. });
-        self.finding.symptom.is_absence() && !is_hang || matches!(self.symptom(), Symptom::CallFails { .. })
+        match self.symptom() {
+            Symptom::Hangs { .. } => false,
+            Symptom::CallFails { .. } | Symptom::WrongValue { .. } => true,
+            symptom => symptom.is_absence(),
+        }
     }
 
     /// For what is not the subject's doing.
@@ -96,7 +99,7 @@ impl Scene<'_> {
             TooLate => format!("acted too late{}", self.times()),
             NoConnection => "did not connect".into(),
             NotOpened => "did not let a connection open".into(),
-            UnwantedConnection => "connected when it should not have".into(),
+            UnwantedConnection => "made a connection that was not due".into(),
             ConnectionField { path } if path == "handshake" && self.offence.is_some() => {
                 format!("accepted {offence}")
             }
@@ -121,12 +124,24 @@ impl Scene<'_> {
             MessageField { path } => {
                 format!("handed the application a message {}", self.difference(Kind::Publish, path))
             }
+            LossNotReported if self.peer_close().is_some() => "told the application nothing".into(),
             LossNotReported => "did not tell the application that the connection was lost".into(),
             NoConsoleLine => "did not print the line that was due on its console".into(),
             ForeignMessage => "delivered a message to a client that had not subscribed to it".into(),
             OnlyInCrowd => "failed a case among other clients that it passes alone".into(),
             NoOrdinarySession => "did not get through an ordinary session".into(),
             NeedsKeepalive => "dropped a connection whose keep-alive was 0".into(),
+            UnlistedTopic { topic } => format!("used the topic `{topic}`, which its contract does not have"),
+            UnlistedFilter { filter } => {
+                format!("subscribed to `{filter}`, which its contract does not have")
+            }
+            ContractField { part, channel } => {
+                format!("broke its contract for `{channel}` with a wrong `{part}`")
+            }
+            ContractLacks { part, channel } => {
+                format!("broke its contract for `{channel}` by leaving out `{part}`")
+            }
+            ServiceLimit { service, limit } => format!("went beyond a limit of {service}: {limit}"),
             WrongValue { path } => self.wrong_value(path),
             Untrue { .. } => self.falls_short(),
             other => format!("showed a fault: {other}"),
@@ -135,6 +150,9 @@ impl Scene<'_> {
 
     /// What provoked it, unless the deed has said so.
     fn circumstance(&self, deed: &str) -> String {
+        if self.symptom().is_by_inspection() {
+            return String::new();
+        }
         if let Some((_, call)) = self.cue(Cue::BadArgument) {
             return format!(", when the application gave `{call}` a bad argument");
         }
@@ -259,10 +277,10 @@ impl Scene<'_> {
     }
 
     fn handed_over(&self) -> String {
-        let what = if self.is_intact() {
-            "a message that it should have withheld"
-        } else {
-            "a message that was never sent whole"
+        let what = match self.peer_close() {
+            _ if self.is_intact() => "a message that it should have withheld",
+            Some((_, true)) => "a cut-off message",
+            _ => "a message that was never sent in that form",
         };
         format!("handed the application {what}")
     }
@@ -274,9 +292,10 @@ impl Scene<'_> {
         match (self.evidence(), field) {
             (Some(Happening::Agent { text }), "type") => match text.split(' ').next() {
                 Some("message") => self.handed_over(),
+                Some("ok") if self.cue(Cue::BadArgument).is_some() => "reported success".into(),
                 Some("ok") => format!("reported success from {call}, where an error was due"),
                 Some("error") => format!("reported an error from {call}"),
-                _ => "told the application that the connection was lost".into(),
+                _ => "gave up on its connection".into(),
             },
             (Some(Happening::Agent { .. }), _) if self.given_message().is_some() => {
                 format!("handed the application a message {}", self.difference(Kind::Publish, field))

@@ -51,7 +51,7 @@ function followAddress() {
   } else if (wanted.has("rule") && sectionFilters.cases) {
     const rule = readings()[1].get("rule");
     sectionFilters.cases.set(rule, [...wanted].map((pair) => pair.join("=")));
-    goTo(byId("cases"), byId("scenarios").querySelector("a, summary") ?? byId("cases"));
+    goTo(byId("cases"), byId("scenarios").querySelector("a") ?? byId("hint"));
   } else {
     const target = byId([...wanted.keys()][0]);
     if (target?.closest("[hidden]")) sectionFilters[target.closest("section").id].set();

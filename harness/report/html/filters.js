@@ -137,9 +137,10 @@ function entryFor(each, rule) {
 }
 
 function caseLink({ of, verdict, finding }, rule) {
-  const note = [finding?.sentence ?? of.reason, of.marks, `${of.ms} ms`].filter(Boolean).join(" · ");
+  const why = finding?.sentence ?? of.reason;
+  const note = element("small", "", [of.marks, `${of.ms} ms`].filter(Boolean).join(" · "));
   const name = element("span", "", element("code", "", of.id), " ", of.new ? newTag() : "");
-  const link = element("a", "case", badge(verdict), name, element("small", "", ...prose(note)));
+  const link = element("a", "case", badge(verdict), name, note, why && element("small", "found", ...prose(why)));
   const parts = Object.entries({ case: of.id, subject: of.subject, rule }).filter(([, value]) => value);
   link.href = `#${parts.map(([key, value]) => `${key}=${encodeURIComponent(value)}`).join("&")}`;
   link.title = of.title;

@@ -97,7 +97,10 @@ fn a_finding_says_what_the_subject_did_and_what_it_takes(
         let text = desk.read(file);
         assert_says(&text, sentence);
         let prose = Vec::from_iter(text.lines().filter(|line| !line.contains("assert:")));
-        assert!(!["end.code", "told.type", "flying"].iter().any(|name| prose.concat().contains(name)), "{text}");
+        assert!(
+            !["end.code", "told.type", "flying"].iter().any(|name| prose.concat().contains(name)),
+            "{text}"
+        );
     }
     desk.expect(1, "report out --customer --out customer");
     let abridged: Value = serde_json::from_str(&desk.read("customer/report.json")).unwrap();
@@ -115,12 +118,20 @@ fn a_lost_message_leads_and_a_misbehaving_peer_comes_last() {
     );
     let desk = Desk::new();
     let (_, faults) = desk.faults("broker", &steps, "");
-    let order = faults.iter().map(|it| json!([it["harm"], it["provocation"], it["cases"].as_array().unwrap().len()]));
+    let order =
+        faults.iter().map(|it| json!([it["harm"], it["provocation"], it["cases"].as_array().unwrap().len()]));
     assert_eq!(
         Value::from_iter(order),
-        json!([["lost-message", "conforming-peer", 1], [null, "conforming-peer", 2], [null, "misbehaving-peer", 3]])
+        json!([
+            ["lost-message", "conforming-peer", 1],
+            [null, "conforming-peer", 2],
+            [null, "misbehaving-peer", 3]
+        ])
     );
-    assert_says(&desk.read("out/summary.md"), "1. The broker did not deliver a message. (**lost message**, conforming peer");
+    assert_says(
+        &desk.read("out/summary.md"),
+        "1. The broker did not deliver a message. (**lost message**, conforming peer",
+    );
 }
 
 #[test]
@@ -130,7 +141,11 @@ fn one_wrong_bit_is_one_fault_under_any_rule_and_in_both_versions() {
     desk.write("status.yaml", &scenario.replace("retained-status", "retained-at-$qos"));
     let output = desk.run(1, "RETAIN=false", "");
     assert_eq!(output.matches("fail[").count(), 1, "{output}");
-    for row in ["4 cases |", "also fails | promise retained-at-1", "in 5 | promise retained-at-0, promise retained-at-1"] {
+    for row in [
+        "4 cases |",
+        "also fails | promise retained-at-1",
+        "in 5 | promise retained-at-0, promise retained-at-1",
+    ] {
         assert_says(&output, row);
     }
 }
@@ -160,7 +175,8 @@ fn a_broker_that_a_case_killed_has_crashed_and_shows_its_last_output() {
         }
         !grave.exists() && answer_ping(packet, stream)
     });
-    let process = "rm -f dead; until [ -e dead ]; do sleep 0.05; done; echo assertion failed at line 7; exit 134";
+    let process =
+        "rm -f dead; until [ -e dead ]; do sleep 0.05; done; echo assertion failed at line 7; exit 134";
     let rig = json!({ "format": 1, "broker": { "url": url, "start": { "run": ["sh", "-c", process] } } });
     desk.write("mortal.yaml", &rig.to_string());
     let steps = "steps: [{ cam: connect }, { cam: { publish: { topic: poison } } }, { cam: ping, checks: promise p }]";

@@ -3,8 +3,8 @@
 mod comparing;
 mod contracts;
 mod files;
-mod job;
 mod findings;
+mod job;
 mod releases;
 mod snapshots;
 mod suite;

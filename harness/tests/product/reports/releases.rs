@@ -17,7 +17,8 @@ fn a_run_with_the_evidence_of_failures_only_still_serves_as_a_baseline() {
     assert_eq!(["qos=0", "qos=1"].map(|case| capture.contains(case)), [false, true]);
 
     assert_says(&desk.expect(0, "diff whole lean"), "No difference");
-    let changed = desk.run(1, "PAYLOAD=ready", "--baseline lean --fail-on-bytes --evidence failures --verbose");
+    let changed =
+        desk.run(1, "PAYLOAD=ready", "--baseline lean --fail-on-bytes --evidence failures --verbose");
     assert_says(&changed, r#""online" -> "ready" in status@3.1.1,qos=0"#);
     desk.expect(1, "report lean --out again");
     assert_eq!(desk.report("again").statements, desk.report("whole").statements);
@@ -48,5 +49,8 @@ fn a_history_names_the_release_of_each_change() {
         ]
     );
     assert_says(&desk.read("past/history.html"), "report.html#case=status@3.1.1,qos=0");
-    assert_says(&desk.expect(0, "report v2 v1 --history --out past"), "the run before is the later one at v1");
+    assert_says(
+        &desk.expect(0, "report v2 v1 --history --out past"),
+        "the run before is the later one at v1",
+    );
 }
