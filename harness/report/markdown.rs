@@ -46,7 +46,9 @@ pub fn top_findings(causes: &[Cause]) -> String {
     let item = |(cause, number): (&Cause, usize)| {
         let harm = cause.harm.map_or(cause.verdict.as_str(), |harm| harm.label());
         let rules = cause.rules.iter().map(|(rule, _)| format!(", {}", code(rule.as_str()))).join("");
-        format!("{number}. {} (**{harm}**, {}{rules})\n", prose(&cause.sentence), cause.provocation.label())
+        let (sentence, takes, title) =
+            (prose(&cause.sentence), cause.provocation.label(), prose(&cause.title));
+        format!("{number}. {sentence} (**{harm}**, {takes}{rules})  \n   Scenario: {title}\n")
     };
     let items: String = causes::top(causes).into_iter().zip(1..).map(item).collect();
     if items.is_empty() { items } else { format!("## Worst first\n\n{items}") }

@@ -33,7 +33,7 @@ pub fn find(scene: &Scene) -> Option<Offence> {
     let on_the_wire = violation.map(|(event, kind, violation)| Offence {
         event: *event,
         bytes: narrowed(scene, *event, violation).or(violation.bytes.clone()).or(Some(0..1)),
-        words: format!("a bad {} ({})", name(*kind), violation.check),
+        words: format!("a bad {} ({})", name(*kind), flaw(violation)),
     });
     let noted = || {
         let (event, words) = scene.cue(Cue::Misbehaviour)?;
@@ -59,6 +59,13 @@ fn narrowed(scene: &Scene, event: usize, violation: &Violation) -> Option<Range<
         _ => return None,
     };
     Some(start + at..start + at + length)
+}
+
+fn flaw(violation: &Violation) -> String {
+    match violation.seen.split_once(": ") {
+        Some((_, how)) if violation.check == Check::Layout => how.replace(['_', '.'], " "),
+        _ => violation.check.to_string(),
+    }
 }
 
 fn name(kind: Kind) -> String {

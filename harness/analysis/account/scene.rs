@@ -103,18 +103,24 @@ impl<'a> Scene<'a> {
         })
     }
 
-    /// How the peer had ended the latest connection, and whether that was inside a packet.
+    /// How the peer had ended the connection that matters, and whether that was inside a packet. That is a device's
+    /// latest, and for a broker the one whose will is missing.
     pub(super) fn peer_close(&self) -> Option<(Closing, bool)> {
-        let opened = self.events.iter().rposition(|event| matches!(event.what, Happening::Open { .. }))?;
+        let latest = |event: &Event| match event.what {
+            Happening::Open { connection } if self.is_subject(connection, Side::Client) => Some(connection),
+            _ => None,
+        };
+        let wanted = self.events.iter().rev().find_map(latest).or_else(|| self.will_connection())?;
         let mut inside = false;
-        self.events[opened..].iter().find_map(|event| match event.what {
-            Happening::Fragment { connection, from, .. } if self.is_peer(connection, from) => {
-                inside = true;
+        let first_close = self.events.iter().find_map(|event| match event.what {
+            Happening::Fragment { connection, from, .. } if connection == wanted => {
+                inside |= self.is_peer(connection, from);
                 None
             }
-            Happening::Close { connection, by, how } if self.is_peer(connection, by) => Some((how, inside)),
+            Happening::Close { connection, by, how } if connection == wanted => Some((by, how)),
             _ => None,
-        })
+        });
+        first_close.filter(|(by, _)| self.is_peer(wanted, *by)).map(|(_, how)| (how, inside))
     }
 
     /// The call that the application made last, and its event.
@@ -159,13 +165,14 @@ impl<'a> Scene<'a> {
         })
     }
 
-    /// Whether the message that a step expected is the will of a client of the harness.
-    pub(super) fn expects_will(&self) -> bool {
+    /// The connection whose will is the message that a step expected.
+    pub(super) fn will_connection(&self) -> Option<usize> {
         let is_named = |bytes: &[u8]| self.finding.expected.contains(&wire::quoted(bytes));
         let payload_is_named = self.finding.expected.contains("payload");
-        self.crossings().filter(|it| !it.by_subject).any(|it| {
+        let has_it = |it: &Crossing| {
             let will = it.packet.connect().and_then(|connect| connect.will.as_ref());
             will.is_some_and(|will| is_named(if payload_is_named { &will.payload } else { &will.topic }))
-        })
+        };
+        Some(self.crossings().filter(|it| !it.by_subject).find(has_it)?.connection)
     }
 }

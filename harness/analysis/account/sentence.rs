@@ -160,7 +160,7 @@ impl Scene<'_> {
         match (&self.offence, self.peer_close()) {
             (Some(offence), _) if deed.contains(&offence.words) => String::new(),
             (Some(offence), _) => format!(" after {}", offence.words),
-            (None, Some((how, inside))) if self.case.role == Role::Device || self.expects_will() => {
+            (None, Some((how, inside))) => {
                 let how = if how == Closing::Fin { "closed" } else { "reset" };
                 format!(" after {peer} {how} the connection{}", if inside { " inside a packet" } else { "" })
             }
@@ -207,7 +207,9 @@ impl Scene<'_> {
             Awaited::Packet(kind @ (Kind::Publish | Kind::Pubrel)) if self.was_unacknowledged(kind) => {
                 format!("did not resend an unacknowledged {kind} on the next connection")
             }
-            Awaited::Packet(Kind::Publish) if self.expects_will() => "did not publish a client's will".into(),
+            Awaited::Packet(Kind::Publish) if self.will_connection().is_some() => {
+                "did not publish a client's will".into()
+            }
             Awaited::Packet(Kind::Publish) if self.case.role == Role::Broker => {
                 "did not deliver a message".into()
             }
@@ -310,9 +312,11 @@ impl Scene<'_> {
     }
 
     fn close_with_wrong_code(&self) -> String {
-        let accepted = self.crossings().rfind(|it| matches!(it.packet.kind, Kind::Connect | Kind::Connack));
-        let was_accepted =
-            accepted.is_some_and(|it| it.packet.kind == Kind::Connack && it.packet.code == Some(0));
+        let is_closed =
+            |on| matches!(self.evidence(), Some(Happening::Close { connection, .. }) if *connection == on);
+        let mut answers =
+            self.crossings().filter(|it| is_closed(it.connection) && it.packet.kind == Kind::Connack);
+        let was_accepted = answers.any(|it| it.packet.code == Some(0));
         let kind = if was_accepted { Kind::Disconnect } else { Kind::Connack };
         let words = |value| code_words(self.case.mqtt, kind, value);
         match self.values() {

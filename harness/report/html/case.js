@@ -28,7 +28,8 @@ function showCase(shown, rule) {
   setCaseOpen(true);
   dialog.scrollTop = byId("about").scrollTop = 0;
   const marked = (findings[0]?.marks ?? []).map((mark) => steps[mark.event]).filter(Boolean);
-  const packet = [...marked, dialog].map((step) => step.querySelector("button.arrow")).find(Boolean);
+  const before = steps.slice(0, Math.max(0, steps.indexOf(marked[0]))).reverse();
+  const packet = [...marked, ...before, dialog].map((step) => step.querySelector("button.arrow")).find(Boolean);
   packet?.click();
   // The end of the story first, so that as much of it as fits stays in view.
   marked.at(-1)?.scrollIntoView({ block: "center" });

@@ -1,5 +1,6 @@
 //! The statement matrix and the coverage cards, laid out for the templates.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use itertools::Itertools;
@@ -8,8 +9,8 @@ use serde::Serialize;
 use super::news::News;
 use crate::analysis::account::Scene;
 use crate::analysis::statements::Coverage;
-use crate::model::{CaseResult, Finding, Report, RuleResult, RuleVerdict};
-use crate::spec::{Level, Role, catalogue};
+use crate::model::{CaseResult, Finding, Report, RuleResult, RuleVerdict, Verdict};
+use crate::spec::{Level, Role, Rule, catalogue};
 use crate::wire::Version;
 
 #[derive(Serialize)]
@@ -142,9 +143,15 @@ fn table<'a>(runs: &[(&'a str, &'a Report)], mqtt: Version, news: Option<&News>)
 
     let unnumbered = results.iter().flat_map(HashMap::keys).filter(|id| catalogue::find(mqtt, id).is_none());
     let others = unnumbered.sorted().dedup().map(|&id| {
-        let mut cases = runs.iter().flat_map(|(_, report)| &report.cases);
-        let first = cases.find(|case| case.mqtt == mqtt && case.cites.iter().any(|rule| rule.as_str() == id));
-        row(id, first.map_or("", |case| &case.title), None)
+        // Such a rule has no words of its own, so the case that did worst by it lends its title.
+        let cases = runs.iter().flat_map(|(_, report)| &report.cases).filter(|case| case.mqtt == mqtt);
+        let names = |rules: &[Rule]| rules.iter().any(|rule| rule.as_str() == id);
+        let standings = cases.filter_map(|case| {
+            let found = case.findings.iter().filter(|it| names(&it.rules)).map(|it| it.verdict).max();
+            let cited = if case.is_judged() { Verdict::Pass } else { Verdict::Skipped };
+            Some((found.or(names(&case.cites).then_some(cited))?, case.title.as_str()))
+        });
+        row(id, standings.min_by_key(|(verdict, _)| Reverse(*verdict)).map_or("", |(_, title)| title), None)
     });
     let others = others.collect_vec();
     if !others.is_empty() {

@@ -140,6 +140,7 @@ fn faulty() -> (TempDir, Browser) {
 fn cases_are_found_named_and_left_as_a_reader_expects() {
     let (_folder, mut browser) = faulty();
     assert!(browser.texts(".scenario summary").iter().any(|row| row.contains("fail\nA message of 2 bytes")));
+    assert!(browser.texts("#statements tr[id^=promise] .gist")[0].starts_with("A message of 2 bytes"));
     for (typed, found) in
         [("WITHOUT its retain", 1), ("mqtt-3.1.2-23", 1), ("3.1.2-23 FILTER", 1), ("3.1.2-2 filter", 0)]
     {
