@@ -160,11 +160,8 @@ impl Template {
                 }
                 (Value::Unknown, _) => Value::text("…"),
                 // A row of a matrix is named to fit a case's id.
-                (row, Expr::Name(_, path))
-                    if path == &["name"]
-                        && let Some(name) = row.as_str() =>
-                {
-                    Value::text(name.replace('-', " "))
+                (row, Expr::Name(_, path)) if path == &["name"] => {
+                    row.as_str().map_or(row.clone(), |name| Value::text(name.replace('-', " ")))
                 }
                 (value, _) => value,
             })

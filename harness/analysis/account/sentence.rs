@@ -192,6 +192,12 @@ impl Scene<'_> {
             (Check::RefusesMalformed, _) => {
                 format!("accepted {}", self.offence().unwrap_or("a malformed CONNECT"))
             }
+            _ if let Some(bad) = self.offence().filter(|bad| bad.ends_with(&format!("({check})"))) => {
+                format!("passed on {bad}")
+            }
+            (_, Some(kind)) if check.to_string().starts_with(&format!("{kind} ")) => {
+                format!("sent a {check}")
+            }
             (Check::Layout, Some(kind)) => format!("sent {} whose fields do not fit its length", a(kind)),
             (Check::Utf8, Some(kind)) => format!("sent {} with ill-formed UTF-8", a(kind)),
             (_, Some(kind)) => format!("sent an invalid {kind} ({check})"),
@@ -332,7 +338,16 @@ impl Scene<'_> {
     /// Only the scenario knows what its own values mean, so its title has to tell.
     fn falls_short(&self) -> String {
         let values = self.values().filter(|_| !matches!(self.symptom(), Symptom::Untrue { .. }));
-        let values = values.map(|(expected, seen)| format!(": it came to {seen}, where {expected} was due"));
+        let what = match self.symptom() {
+            Symptom::WrongValue { path }
+                if let Some((_, field)) = path.split_once('.')
+                    && field != "length" =>
+            {
+                format!("the {} was", field_words(field))
+            }
+            _ => "it came to".into(),
+        };
+        let values = values.map(|(expected, seen)| format!(": {what} {seen}, where {expected} was due"));
         format!("did not live up to “{}”{}", self.case.title, values.unwrap_or_default())
     }
 }
