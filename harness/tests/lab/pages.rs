@@ -104,7 +104,7 @@ matrix: { filter: [a/+, b] }
 steps:
   - device: online
   - device: { subscribe: $filter }
-  - broker: { grant: {} }
+  - broker: { expect: subscribe }
   - record: { heap_bytes: $rig.heap }
   - broker: { expect: close }
     within: 10ms
