@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::causes::{self, Cause};
 use super::combine::{Loaded, labels};
+use super::diff::measurements::has_moved;
 use super::faults::faults;
 use super::overview::{self, Headline, Notice};
 use crate::model::text::{moment, some_of};
@@ -253,15 +254,6 @@ fn moves(name: &str, values: &[Option<f64>]) -> Vec<Change> {
         })
     };
     measured.filter_map(moved).collect()
-}
-
-fn has_moved(name: &str, before: f64, after: f64) -> bool {
-    let (floor, share) = match name.rsplit('_').next() {
-        Some("ms") => (1000.0, 0.5),
-        Some("bytes") => (1024.0, 0.1),
-        _ => (1.0, 0.5),
-    };
-    (after - before).abs() > f64::max(floor, share * before.abs().min(after.abs()))
 }
 
 #[cfg(test)]

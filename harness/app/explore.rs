@@ -149,7 +149,9 @@ impl Exploration<'_, '_> {
         if subject.capabilities.iter().any(|capability| capability == "sleeps") {
             stage.close().await;
             let error = InputError::new("this firmware sleeps, and a session needs it to stay awake");
-            return Err(error.help("explore its client through an agent, or a build that stays awake").into());
+            return Err(error
+                .help("explore its client through an agent, or a build that stays awake")
+                .into());
         }
         events.send(RunEvent::Subject(Subject { mqtt: versions.clone(), ..subject.clone() }));
         events.send(RunEvent::Progress(format!("Exploring with --seed {}", self.bounds.seed)));

@@ -12,7 +12,8 @@ use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
 use crate::model::{
-    CaseResult, Ending, Extent, Inspectors, JournalEntry, KeptEvidence, Mask, Report, Run, RunEvent, Subject, Waiver,
+    CaseResult, Ending, Extent, Inspectors, JournalEntry, KeptEvidence, Mask, Report, Run, RunEvent, Subject,
+    Waiver,
 };
 use crate::report::files::cannot_write;
 use crate::report::journal::Journal;

@@ -10,7 +10,7 @@ use crate::analysis::diff::Diff;
 use crate::error::RigError;
 use crate::model::Report;
 
-pub const HTML: &str = "report.html";
+pub const HTML: &str = html::REPORT;
 const JUNIT: &str = "junit.xml";
 const SUMMARY: &str = "summary.md";
 const DIFF_MARKDOWN: &str = "diff.md";

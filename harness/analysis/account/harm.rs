@@ -46,6 +46,7 @@ impl Scene<'_> {
             _ if self.finding.verdict != Verdict::Fail => return None,
             _ if let Some((_, partial)) = self.partial_packet() => corrupted(&partial.bytes),
             Missing { awaited: MESSAGE } | ClosedBefore { awaited: MESSAGE } | NoMessage => Harm::LostMessage,
+            QueueLoses => Harm::LostMessage,
             Malformed { .. } | Oversized => corrupted(evidence),
             Monitor { check: Check::Framing | Check::Layout | Check::Utf8 } if self.offence.is_none() => {
                 corrupted(evidence)

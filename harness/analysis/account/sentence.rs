@@ -131,6 +131,9 @@ impl Scene<'_> {
             OnlyInCrowd => "failed a case among other clients that it passes alone".into(),
             NoOrdinarySession => "did not get through an ordinary session".into(),
             NeedsKeepalive => "dropped a connection whose keep-alive was 0".into(),
+            QueueLoses => "lost messages that it had to keep while it was offline".into(),
+            QueueRepeats => "sent a message from its offline queue twice".into(),
+            QueueOutOfOrder => "sent its offline queue out of order".into(),
             UnlistedTopic { topic } => format!("used the topic `{topic}`, which its contract does not have"),
             UnlistedFilter { filter } => {
                 format!("subscribed to `{filter}`, which its contract does not have")

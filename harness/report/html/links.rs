@@ -4,12 +4,12 @@ use std::path::{Path, absolute};
 
 use url::Url;
 
-use crate::report::outputs::HTML;
+pub const REPORT: &str = "report.html";
 
 /// The address of a run's page as `page` would link to it, if the run has one. `run` is as the user named it.
 pub fn to_report(page: &Path, run: &Path) -> Option<String> {
     let folder = if run.is_file() { run.parent()? } else { run };
-    let report = Some(folder.join(HTML)).filter(|report| report.is_file())?;
+    let report = Some(folder.join(REPORT)).filter(|report| report.is_file())?;
     let address = |path: &Path| Url::parse(Url::from_file_path(absolute(path).ok()?).ok()?.as_str()).ok();
     // With `./`, no folder's name reads as a scheme.
     Some(format!("./{}", address(page)?.make_relative(&address(&report)?)?))

@@ -16,6 +16,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sha2::{Digest, Sha256};
 
+pub use self::links::REPORT;
 use self::news::News;
 use self::plot::Plot;
 use crate::analysis::causes::{self, Cause};

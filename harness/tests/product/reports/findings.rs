@@ -1,12 +1,15 @@
 //! What a finding says and where it stands, for scenarios that are not the suite's.
 
 use std::io::Write;
+use std::net::SocketAddr;
+use std::time::Duration;
 
 use rstest::rstest;
 use serde_json::{Value, json};
 
 use super::{Desk, assert_says};
-use crate::wiring::{answer_ping, scripted_broker};
+use crate::program::free_ports;
+use crate::wiring::{Conditions, answer_ping, link, scripted_broker};
 
 impl Desk {
     /// Plays one scenario of 3.1.1, and returns the terminal's text and the faults of report.json.
@@ -167,20 +170,26 @@ fn a_packet_that_never_ends_is_shown() {
 #[test]
 fn a_broker_that_a_case_killed_has_crashed_and_shows_its_last_output() {
     let desk = Desk::new();
-    // The broker is dead for as long as this file is there, and its process ends when it sees the file.
+    // One message ends the broker's process, by way of this file, and the next takes its port away for a while.
     let grave = desk.path("dead");
-    let url = scripted_broker(move |packet, stream| {
-        if packet.message().is_some_and(|(topic, _)| topic == "poison") {
+    let behind = scripted_broker(move |packet, stream| {
+        if packet.message().is_some_and(|(topic, _)| topic == "last") {
             std::fs::write(&grave, "").unwrap();
         }
-        !grave.exists() && answer_ping(packet, stream)
+        answer_ping(packet, stream)
     });
+    let front = SocketAddr::from(([127, 0, 0, 1], free_ports::<1>()[0]));
+    let back_after = Some(Duration::from_secs(2));
+    let mortal = Conditions { poison: Some(b"poison"), closes: true, back_after, ..Conditions::default() };
+    link(front, behind.strip_prefix("mqtt://").unwrap().parse().unwrap(), mortal);
+    let url = format!("mqtt://{front}");
     let process =
         "rm -f dead; until [ -e dead ]; do sleep 0.05; done; echo assertion failed at line 7; exit 134";
     let rig = json!({ "format": 1, "broker": { "url": url, "start": { "run": ["sh", "-c", process] } } });
     desk.write("mortal.yaml", &rig.to_string());
-    let steps = "steps: [{ cam: connect }, { cam: { publish: { topic: poison } } }, { cam: ping, checks: promise p }]";
-    let (output, faults) = desk.faults("broker", steps, "--rig mortal.yaml");
+    let steps = "steps: [{ cam: connect }, { cam: { publish: { topic: last } } }, { cam: ping },
+                 { cam: { publish: { topic: poison } } }, { cam: ping, checks: promise p }]";
+    let (output, faults) = desk.faults("broker", steps, "--rig mortal.yaml --time-scale 4");
     assert_eq!(json!([faults[0]["sentence"], faults[0]["harm"]]), json!(["The broker crashed.", "crash"]));
     for text in ["output: assertion failed at line 7", "(exit status: 134)", "PUBLISH topic=\"poison\""] {
         assert_says(&output, text);
