@@ -8,7 +8,8 @@ use std::path::Path;
 use bytes::Bytes;
 use itertools::Itertools;
 
-use super::{encode, pasted};
+use super::encode;
+use super::pasted::{self, Notation};
 use crate::analysis::redact::hide_secrets_in;
 use crate::capture::violation_lines;
 use crate::error::{Error, Exit, InputError};
@@ -19,17 +20,20 @@ use crate::spec::monitor::{self, Violation};
 use crate::wire::{self, Field, Kind, Side, Version};
 
 const MAX_INPUT: u64 = 16 << 20;
+/// Fewer bytes than this that are not UTF-8 are the start of a packet, not text in another encoding.
+const SHORTEST_DUMP: usize = 8;
 const BYTES_SHOWN: usize = 8;
 
 pub struct Options {
     pub input: Vec<String>,
+    pub notation: Notation,
     pub mqtt: Option<Version>,
     pub yaml: bool,
     pub show_secrets: bool,
 }
 
 pub fn execute(options: Options) -> Result<Exit, Error> {
-    let bytes = input(&options.input)?;
+    let bytes = input(&options.input, options.notation)?;
     if bytes.is_empty() {
         return Err(InputError::new("there are no bytes to decode")
             .help("mqtt-hil decode 30 07 00 03 61 2f 62 6f 6b")
@@ -59,24 +63,29 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
     Ok(exit)
 }
 
-fn input(words: &[String]) -> Result<Bytes, InputError> {
+fn input(words: &[String], notation: Notation) -> Result<Bytes, InputError> {
     match words {
-        [] => read(io::stdin(), "standard input"),
-        [dash] if dash == "-" => read(io::stdin(), "standard input"),
+        [] => read(io::stdin(), "standard input", notation),
+        [dash] if dash == "-" => read(io::stdin(), "standard input", notation),
         [path] if Path::new(path).exists() => read(
             File::open(path)
                 .map_err(|error| InputError::new(format!("cannot read it: {error}")).at(&**path, 0))?,
             path,
+            notation,
         ),
-        [word] if word.contains(['.', '/']) && !word.contains([' ', '\\']) => {
-            Err(InputError::new("there is no such file").at(&**word, 0))
+        [word]
+            if notation != Notation::Base64
+                && word.contains(['.', '/'])
+                && !word.contains([' ', '\\', '\'', '"']) =>
+        {
+            Err(InputError::new("there is no such file").at(&**word, 0).help("for base64, add --base64"))
         }
-        _ => pasted::bytes(&words.join(" ")),
+        _ => pasted::bytes(&words.join(" "), notation),
     }
 }
 
 /// Text is read as hex. MQTT itself is never text: nearly every packet has a zero byte.
-fn read(source: impl Read, name: &str) -> Result<Bytes, InputError> {
+fn read(source: impl Read, name: &str, notation: Notation) -> Result<Bytes, InputError> {
     let refuse = |message: String| InputError::new(message).at(name, 0);
     let mut bytes = Vec::new();
     source
@@ -89,12 +98,13 @@ fn read(source: impl Read, name: &str) -> Result<Bytes, InputError> {
     if bytes.len() as u64 > MAX_INPUT {
         return Err(refuse(format!("it is larger than the limit of {} MiB", MAX_INPUT >> 20)));
     }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains(|letter: char| letter.is_control() && !letter.is_whitespace()) => {
-            pasted::bytes(&text).map_err(|error| error.at(name, 0))
-        }
-        _ => Ok(bytes.into()),
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(&bytes);
+    let has_controls =
+        text.replace("\x1b[", "").contains(|it: char| it.is_ascii_control() && !it.is_whitespace());
+    if has_controls || is_damaged && bytes.len() < SHORTEST_DUMP {
+        return pasted::unwrapped(bytes.into()).map_err(|error| error.at(name, 0));
     }
+    pasted::bytes(&terminal::plain(&text), notation).map_err(|error| error.at(name, 0))
 }
 
 /// The last one takes whatever is left, whole or not.

@@ -14,7 +14,7 @@ pub mod init;
 pub mod learn;
 pub mod list;
 pub mod merge;
-mod pasted;
+pub mod pasted;
 pub mod prove;
 pub mod recorder;
 pub mod report;

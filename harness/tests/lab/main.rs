@@ -14,6 +14,7 @@ mod captures;
 mod console;
 mod contracts;
 mod cortex_m;
+mod decoding;
 mod field_faults;
 mod formats;
 mod habits;
