@@ -15,6 +15,7 @@ pub fn abridge(report: &mut Report) {
         run.rig_faults.fill(LEFT_OUT.into());
     }
     for case in &mut report.cases {
+        case.recipe = Default::default();
         if case.verdict != Verdict::Skipped {
             case.reason.iter_mut().for_each(|reason| *reason = LEFT_OUT.into());
         }

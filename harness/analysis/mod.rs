@@ -20,6 +20,7 @@ mod load;
 mod outcome;
 pub mod overview;
 pub mod profile;
+pub mod recipes;
 pub mod redact;
 mod requirement;
 pub mod statements;

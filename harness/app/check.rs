@@ -8,8 +8,9 @@ use itertools::Itertools;
 
 use super::recorder::OutputOptions;
 use super::traffic_recorder::TrafficRecorder;
+use super::traffic_view::TrafficView;
 use crate::analysis::redact::Redactor;
-use crate::capture::{self, Capture, KeyLog, LiveView, Observation, Settings, replay};
+use crate::capture::{self, Capture, KeyLog, Observation, Settings, replay};
 use crate::error::{Error, Exit, InputError};
 use crate::input::read_text_within;
 use crate::model::text::counted;
@@ -74,12 +75,8 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
     let name = options.source.name();
     let mut recorder = TrafficRecorder::new(&options.output, options.command, [name.clone(), name], None)?;
     let settings = Settings { inspectors: Some(recorder.inspectors()), ..settings };
-    let mut view = LiveView::default();
-    let viewer = &mut |connection, at, observation: Observation| {
-        if options.packets {
-            terminal::print(&view.lines(connection, at, observation));
-        }
-    };
+    let mut view = recorder.view(options.packets);
+    let viewer = &mut |connection, at, observation: Observation| view.take(connection, at, observation);
     let summary = capture::check(capture, settings, viewer, &mut |case| recorder.case(case));
     summary.notes.into_iter().for_each(|note| recorder.note(note));
     recorder.finish(summary.extent, "The capture holds no MQTT connection.")
@@ -88,14 +85,15 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
 /// Prints a scenario for each of these subjects.
 pub fn print_scenario(source: &Source, connection: usize, subjects: &[Role]) -> Result<Exit, Error> {
     let (capture, settings) = source.open()?;
-    let (mut redactor, mut wanted) = (Redactor::new(&[]), Vec::new());
+    let (redactor, mut wanted) = (Redactor::new(&[]), Vec::new());
     let settings = Settings { in_full: Some(connection), ..settings };
     // A payload may repeat the password of any connection, so the wanted one is redacted last.
-    let summary = capture::check(capture, settings, &mut |_, _, _| {}, &mut |mut case| {
+    let mut view = TrafficView::new(Some(redactor.clone()), false);
+    let viewer = &mut |connection, at, observation: Observation| view.take(connection, at, observation);
+    let summary = capture::check(capture, settings, viewer, &mut |case| {
         if case.scenario.starts_with(&format!("connection-{connection}/")) {
-            wanted.push(case.clone());
+            wanted.push(case);
         }
-        redactor.case(&mut case);
     });
     wanted.iter_mut().for_each(|case| redactor.case(case));
 

@@ -18,6 +18,7 @@ pub mod pasted;
 pub mod prove;
 pub mod recorder;
 pub mod report;
+pub mod repro;
 pub mod request;
 pub mod run;
 mod runtime;
@@ -27,6 +28,7 @@ pub mod snapshots;
 #[cfg(test)]
 mod tests;
 mod traffic_recorder;
+mod traffic_view;
 pub mod variants;
 pub mod waive;
 pub mod watch;

@@ -8,6 +8,7 @@ use std::{fs, io};
 
 use crate::analysis::gate::{Gate, GateOptions};
 use crate::analysis::inspection::{Terms, TermsOptions};
+use crate::analysis::recipes::KeptScenarios;
 use crate::analysis::redact::Redactor;
 use crate::analysis::trim::trim;
 use crate::error::{Error, Exit, InputError};
@@ -75,6 +76,7 @@ pub struct Recorder {
     gate: Gate,
     terms: Arc<Terms>,
     redactor: Option<Redactor>,
+    scenarios: KeptScenarios,
     snapshots: Option<Snapshots>,
     journal: Journal,
     capture: Option<Capture>,
@@ -124,6 +126,7 @@ impl Recorder {
             gate,
             terms,
             redactor: (!options.show_secrets).then(|| Redactor::new(&secrets)),
+            scenarios: KeptScenarios::default(),
             snapshots,
             journal,
             capture,
@@ -194,6 +197,7 @@ impl Recorder {
         report.runs[0].ending = self.ending;
         report.runs[0].duration_ms = self.began.elapsed().as_millis() as u64;
         report.cases = self.cases;
+        self.redactor.iter().for_each(|redactor| redactor.look_back(&mut report));
         if let Some(snapshots) = self.snapshots.take() {
             report.unmet_snapshots = snapshots.settle(&report, self.verbosity)?;
         }
@@ -205,6 +209,11 @@ impl Recorder {
         self.trouble.and(removed).map_err(|error| cannot_write(&self.out, error))?;
         let exit = report.outcome.exit();
         Ok((report, exit))
+    }
+
+    /// For what is printed beside the record. None under `--show-secrets`.
+    pub fn redactor(&self) -> Option<Redactor> {
+        self.redactor.clone()
     }
 
     fn run(&mut self) -> &mut Run {
@@ -234,7 +243,8 @@ impl Recorder {
         if let Some(mode) = self.head.subject(&case.subject).and_then(|subject| subject.mode) {
             self.terms.inspect(&mut case, mode);
         }
-        self.redactor.iter_mut().for_each(|redactor| redactor.case(&mut case));
+        self.scenarios.keep_once(&mut case);
+        self.redactor.iter().for_each(|redactor| redactor.case(&mut case));
         case.normalise.masks.extend(self.masks.iter().cloned());
         let is_wanted = self.captured.contains(&case.role) && self.head.evidence.covers(&case);
         let capture = self.capture.as_mut().filter(|_| is_wanted);

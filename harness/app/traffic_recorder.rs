@@ -1,6 +1,7 @@
 //! Records the cases of `check` and `watch`, whose subjects are whoever turns up.
 
 use super::recorder::{OutputOptions, Recorder};
+use super::traffic_view::TrafficView;
 use crate::capture::subject_name;
 use crate::error::{Error, Exit};
 use crate::model::{CaseResult, Ending, Extent, Inspectors, Plan, RunEvent, Subject};
@@ -27,6 +28,10 @@ impl TrafficRecorder {
         let subjects = [subject(Role::Broker, brokers), subject(Role::Device, clients)];
         subjects.iter().for_each(|subject| recorder.event(RunEvent::Subject(subject.clone())));
         Ok(Self { recorder, subjects })
+    }
+
+    pub fn view(&self, prints: bool) -> TrafficView {
+        TrafficView::new(self.recorder.redactor(), prints)
     }
 
     pub fn case(&mut self, case: CaseResult) {

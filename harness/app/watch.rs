@@ -9,8 +9,10 @@ use std::time::{Duration, SystemTime};
 use super::recorder::OutputOptions;
 use super::runtime::{block_on, interruption};
 use super::traffic_recorder::TrafficRecorder;
+use super::traffic_view::TrafficView;
+use crate::analysis::redact::without_tokens;
 use crate::broker::{self, Broker};
-use crate::capture::{LiveView, Observation, Tap};
+use crate::capture::{Observation, Tap};
 use crate::error::{Error, Exit, InputError, RigError};
 use crate::link::credentials::{Credentials, ServerTls, TlsProfile};
 use crate::link::relay::{self, Action, Event, Filter, Relay};
@@ -103,7 +105,8 @@ async fn watch(options: Options) -> Result<Exit, Error> {
             (Endpoint::tcp(broker.address()), Some(broker))
         }
     };
-    let name = if reference.is_some() { "the reference broker" } else { upstream.url() }.to_owned();
+    let name = if reference.is_some() { "the reference broker" } else { upstream.url() };
+    let name = without_tokens(name);
     let interrupted = interruption()?;
 
     // The relay hands a client's first packet to its filter only once the lock is free again.
@@ -123,9 +126,8 @@ async fn watch(options: Options) -> Result<Exit, Error> {
         )?;
         *slot = Some(Watcher {
             tap: Tap::new(&name, acceptor.transport(), Some(recorder.inspectors())),
-            view: LiveView::default(),
+            view: recorder.view(!output.quiet),
             recorder,
-            quiet: output.quiet,
         });
         relay
     };
@@ -163,24 +165,20 @@ async fn reach(url: &str, files: &ClientFiles) -> Result<Endpoint, Error> {
 
 struct Watcher {
     tap: Tap,
-    view: LiveView,
+    view: TrafficView,
     recorder: TrafficRecorder,
-    quiet: bool,
 }
 
 struct Shared(Arc<Mutex<Option<Watcher>>>);
 
 impl Filter for Shared {
     fn on(&mut self, connection: usize, event: Event, out: &mut Vec<Action>) {
-        if let Some(Watcher { tap, view, recorder, quiet }) =
+        if let Some(Watcher { tap, view, recorder }) =
             &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner)
         {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-            let viewer = &mut |connection, at, observation: Observation| {
-                if !*quiet {
-                    terminal::print(&view.lines(connection, at, observation));
-                }
-            };
+            let viewer =
+                &mut |connection, at, observation: Observation| view.take(connection, at, observation);
             tap.take(connection, now, &event, viewer).into_iter().for_each(|case| recorder.case(case));
         }
         out.extend(relay::forward(connection, event));

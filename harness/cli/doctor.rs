@@ -7,6 +7,7 @@ use std::time::Duration;
 use anstyle::AnsiColor;
 use itertools::Itertools;
 
+use crate::analysis::redact::without_tokens;
 use crate::app::doctor::{self, Remark};
 use crate::device::OpenOptions;
 use crate::error::{Error, Exit, RigError};
@@ -56,12 +57,12 @@ fn show(remark: Remark) {
     let (word, style, text) = match remark {
         Remark::Heading(text) => {
             let bold = anstyle::Style::new().bold();
-            return anstream::println!("{bold}{}{bold:#}", printable(&text));
+            return anstream::println!("{bold}{}{bold:#}", printable(&without_tokens(&text)));
         }
         Remark::Note(text) => ("", anstyle::Style::new(), printable(&text).into_owned()),
         Remark::Ok(text) => ("ok", AnsiColor::Green.on_default(), printable(&text).into_owned()),
         Remark::Limit(error) => ("limit", AnsiColor::Yellow.on_default().bold(), lines(error)),
         Remark::Fault(error) => ("fault", AnsiColor::Red.on_default().bold(), lines(error)),
     };
-    anstream::println!("  {style}{word:5}{style:#}  {text}");
+    anstream::println!("  {style}{word:5}{style:#}  {}", without_tokens(&text));
 }

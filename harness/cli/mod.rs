@@ -16,6 +16,7 @@ mod merge;
 mod output;
 mod prove;
 mod report;
+mod repro;
 mod run;
 mod schema;
 mod selection;
@@ -27,6 +28,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::analysis::redact::without_tokens;
 use crate::error::{Error, Exit};
 
 /// Judges MQTT brokers and device firmware against MQTT 3.1.1 and 5.0, statement by statement.
@@ -70,6 +72,8 @@ enum Command {
     Prove(prove::Args),
     /// Write a run's outputs again, combine runs, or show them side by side
     Report(report::Args),
+    /// Print a Python script that shows a case's fault without mqtt-hil, or the case's scenario
+    Repro(repro::Args),
     /// Show, accept or reject changed snapshots
     Snapshots(snapshots::Args),
     /// Write waivers for the failures of a run
@@ -96,6 +100,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Merge(args) => merge::main(args),
         Command::Prove(args) => prove::main(args),
         Command::Report(args) => report::main(args),
+        Command::Repro(args) => repro::main(args),
         Command::Snapshots(args) => snapshots::main(args),
         Command::Waive(args) => waive::main(args),
         Command::Init(args) => init::main(args),
@@ -108,7 +113,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
 pub fn main() -> ExitCode {
     let exit = dispatch(Cli::parse().command).unwrap_or_else(|error| {
         let red = anstyle::AnsiColor::Red.on_default().bold();
-        anstream::eprintln!("{red}error{red:#}: {error}");
+        anstream::eprintln!("{red}error{red:#}: {}", without_tokens(&error.to_string()));
         error.exit()
     });
     ExitCode::from(exit as u8)

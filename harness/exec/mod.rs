@@ -24,6 +24,7 @@ mod limits;
 mod namespace;
 mod offline_queue;
 mod pulse;
+mod recipe;
 mod runner;
 mod steps;
 mod stop;
@@ -113,10 +114,13 @@ pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
     }
     let mut result = blank_result(case, subject);
     (result.normalise.ns, result.normalise.masks) = (ns.to_string(), masks);
-    let mut runner = CaseRunner::new(case, context, ns, scope, SubjectLimits::new(facts, lacks));
+    let (timing, login) = (context.conditions.timing, recipe::has_login(&context));
+    let mut runner = CaseRunner::new(case, context, ns, scope, SubjectLimits::new(facts.clone(), lacks));
     let stop = steps::run(&mut runner, &case.scenario.steps).await.err();
     let stop = teardown::tear_down(&mut runner, stop).await;
     runner.conclude(stop, &mut result);
+    result.recipe.setting =
+        (result.verdict > Verdict::Pass).then(|| recipe::setting(case, &facts, timing, login));
     result
 }
 
@@ -152,6 +156,7 @@ fn blank_result(case: &Case, subject: &str) -> CaseResult {
         flaky: false,
         waived: false,
         disturbance: Default::default(),
+        recipe: recipe::of(case),
         normalise: Normalise { racy: scenario.racy, ..Normalise::default() },
         connections: Vec::new(),
         timeline: Vec::new(),

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::disturbance::Disturbance;
+use super::recipe::Recipe;
 use super::symptom::Symptom;
 use super::timeline::{Connection, Event};
 use crate::error::Location;
@@ -212,6 +213,8 @@ pub struct CaseResult {
     #[serde(skip)]
     pub disturbance: Disturbance,
     pub normalise: Normalise,
+    #[serde(default, skip_serializing_if = "Recipe::is_empty")]
+    pub recipe: Recipe,
     pub connections: Vec<Connection>,
     pub timeline: Vec<Event>,
 }

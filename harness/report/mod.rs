@@ -12,6 +12,7 @@ pub mod markdown;
 pub mod outputs;
 pub mod pcapng;
 pub mod progress;
+pub mod repro;
 pub mod snapshot;
 pub mod summary;
 pub mod terminal;

@@ -22,6 +22,10 @@ impl StepSource {
         Self { file_text, lines }
     }
 
+    pub fn file_text(&self) -> Arc<str> {
+        self.file_text.clone()
+    }
+
     /// Whole lines with their indentation, so that a step's column counts into the first.
     pub fn text(&self) -> String {
         // In YAML, a carriage return alone ends a line too.

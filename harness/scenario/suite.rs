@@ -61,6 +61,12 @@ impl Suite {
         Ok(Self { cases: loader.cases, digest: hex::encode(loader.hash.finalize()) })
     }
 
+    /// The text of a built-in file, by the name that its cases give as their source.
+    pub fn built_in_text(file: &str) -> Option<&'static str> {
+        let (role, path) = file.strip_prefix("scenarios/")?.split_once('/')?;
+        BUILT_IN.iter().find(|(name, _)| *name == role)?.1.get_file(path)?.contents_utf8()
+    }
+
     /// One file's cases, from its text.
     pub fn from_text(name: &str, text: &str) -> Result<Self, InputError> {
         let mut loader = Loader::default();

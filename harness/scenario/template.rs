@@ -28,6 +28,12 @@ pub struct Interpolation {
     parts: Vec<Expr>,
 }
 
+impl Interpolation {
+    pub fn parts(&self) -> &[Expr] {
+        &self.parts
+    }
+}
+
 /// The place of what is made in code.
 pub(super) fn nowhere() -> Location {
     Location { file: "(generated)".into(), line: 0 }

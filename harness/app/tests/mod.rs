@@ -4,6 +4,7 @@ mod breaking;
 mod comparing;
 mod gate;
 mod outputs;
+mod secrets;
 mod statements;
 
 use bytes::Bytes;

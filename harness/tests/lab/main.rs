@@ -31,6 +31,7 @@ mod release;
 mod remote;
 mod repl;
 mod reports;
+mod repro;
 mod small_tls;
 mod support;
 mod tools;
