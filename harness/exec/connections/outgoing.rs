@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use super::{CaseRecord, Connections, ReplyPolicy};
+use super::{CaseRecord, ConnectionState, Connections, ReplyPolicy};
 use crate::exec::current_step::Cuts;
 use crate::link::Pace;
 use crate::model::{Closing, Frame, Happening};
@@ -124,13 +124,16 @@ impl Connections {
         }
     }
 
-    /// The connection on which a device has been waiting longest for the close that a broker owes a DISCONNECT,
-    /// and since when. Behind a tap, that is the real broker's part.
+    /// The connection on which a device has been waiting longest for the close that a broker owes a DISCONNECT or
+    /// a FIN, and since when. Behind a tap, that is the real broker's part.
     pub fn awaiting_our_close(&self) -> Option<(Instant, usize)> {
         let ours = self.all.iter().enumerate().filter(|(_, state)| {
-            state.faces_device() && state.is_open() && !state.mute && !state.is_tapped()
+            state.faces_device() && state.our_close.is_none() && !state.mute && !state.is_tapped()
         });
-        ours.filter_map(|(id, state)| Some((state.disconnected_at?, id))).min()
+        let half_closed = |state: &ConnectionState| {
+            state.their_close.as_ref().filter(|close| close.how == Closing::Fin).map(|close| close.at)
+        };
+        ours.filter_map(|(id, state)| Some((state.disconnected_at.or(half_closed(state))?, id))).min()
     }
 
     /// This connection and, in a tap, its other leg.

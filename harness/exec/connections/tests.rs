@@ -96,3 +96,13 @@ async fn our_own_bad_packet_is_recorded_and_not_charged() {
     let result = desk.result();
     assert_eq!((result.verdict, result.timeline.len()), (Verdict::Pass, 4));
 }
+
+#[tokio::test]
+async fn a_device_that_has_closed_its_half_is_owed_ours() {
+    let mut desk = Desk::accepted();
+    assert_eq!(desk.0.awaiting_our_close(), None);
+    desk.feed(Signal::Closed { how: Closing::Fin, leftover: Bytes::new() });
+    assert_eq!(desk.0.awaiting_our_close().map(|(_, id)| id), Some(0));
+    desk.0.hang_up(0, Closing::Fin, &mut desk.1);
+    assert_eq!(desk.0.awaiting_our_close(), None);
+}
