@@ -15,7 +15,7 @@ use super::confirmation::{Confirmation, Ruling, Wave, joined};
 use super::crowd::Crowd;
 use super::farewell::with_farewell;
 use super::sentinel::Sentinel;
-use super::suspects::{Strays, Suspects, acquitted, needs_confirming, unconfirmed};
+use super::suspects::{Hearing, Strays, Suspects, acquitted, needs_confirming, unconfirmed};
 use super::timekeeping::play_on_time;
 use crate::error::RigError;
 use crate::exec::unplayed;
@@ -252,7 +252,13 @@ impl BrokerScheduler {
             }
             for (ruling, suspect, second) in self.rulings(wave, was_wary) {
                 let settle: fn(CaseResult, CaseResult) -> CaseResult = match ruling {
-                    Ruling::Stands => |first, _| first,
+                    Ruling::StandsIfSeenAlone if !self.suspects.was_seen_alone(suspect) => {
+                        if !alone.iter().any(|&other| self.suspects.share_a_charge(suspect, other)) {
+                            alone.push(suspect);
+                        }
+                        continue;
+                    }
+                    Ruling::Stands | Ruling::StandsIfSeenAlone => |first, _| first,
                     Ruling::Replaced => |_, second| second,
                     Ruling::Acquitted => acquitted,
                     Ruling::StandsForItsCharge => {
@@ -280,6 +286,9 @@ impl BrokerScheduler {
     fn rulings(&mut self, wave: Wave, was_wary: bool) -> Vec<(Ruling, usize, CaseResult)> {
         let hearings = wave.reruns.iter().map(|it| self.suspects.hear(it.suspect, &it.result)).collect_vec();
         for (rerun, &hearing) in wave.reruns.iter().zip(&hearings) {
+            if wave.alone && hearing == Hearing::Same {
+                self.suspects.note_seen_alone(rerun.suspect);
+            }
             self.confirmation.note_hearing(
                 &self.suspects.attempts(rerun.suspect).case,
                 &wave,

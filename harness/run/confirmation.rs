@@ -14,6 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::task::JoinSet;
 
 use super::broker::BrokerSubject;
+use super::crowd::LEAST_ACQUITTALS;
 use super::suspects::{Hearing, needs_confirming};
 use super::timekeeping::play_on_time;
 use crate::exec::Timing;
@@ -43,7 +44,7 @@ pub struct Rerun {
 pub struct Wave {
     pub reruns: Vec<Rerun>,
     /// No two were open at once.
-    alone: bool,
+    pub alone: bool,
     canary_died: bool,
     /// With less than the whole patience.
     hurried: bool,
@@ -57,6 +58,8 @@ pub enum Ruling {
     Replaced,
     Acquitted,
     AgainAlone,
+    /// Once one case with its charge has been run alone.
+    StandsIfSeenAlone,
     Again,
 }
 
@@ -78,6 +81,7 @@ pub struct Confirmation {
     canary_delivers: bool,
     passes: usize,
     dawdles: usize,
+    acquittals: usize,
     /// A case has done otherwise than in the crowd, so none answers for another, and none is hurried.
     wary: bool,
 }
@@ -93,6 +97,7 @@ impl Confirmation {
             canary_delivers: false,
             passes: 0,
             dawdles: 0,
+            acquittals: 0,
             wary: false,
         }
     }
@@ -207,6 +212,7 @@ impl Confirmation {
         self.wary |= hearing == Hearing::Otherwise && !wave.hurried;
         if hearing == Hearing::Acquitted {
             self.wary = true;
+            self.acquittals += 1;
             // What the crowd has broken once is the most sensitive to it.
             if rerun.result.verdict == Verdict::Pass && is_quick(&rerun.result) {
                 self.canaries.push_front(case.clone());
@@ -217,15 +223,16 @@ impl Confirmation {
 
     /// `was_wary` is from before the wave, whose canary was chosen then.
     pub fn rule(&self, wave: &Wave, rerun: &Rerun, hearing: Hearing, was_wary: bool) -> Ruling {
+        let doubtful = is_quick(&rerun.result) || self.wary && hearing == Hearing::Otherwise;
         // The canary sees overload, but not a race with the case next door, which tends to end in a close.
-        let doubtful = is_quick(&rerun.result)
-            || self.wary && (hearing == Hearing::Otherwise || broker_hung_up(&rerun.result));
+        let may_be_a_race = self.acquittals >= LEAST_ACQUITTALS || self.wary && broker_hung_up(&rerun.result);
         match hearing {
             Hearing::Acquitted => Ruling::Acquitted,
             _ if wave.canary_died || self.wary != was_wary && (wave.hurried || !wave.alone) => Ruling::Again,
             _ if !wave.alone && doubtful => Ruling::AgainAlone,
             Hearing::Otherwise if wave.hurried => Ruling::AgainAlone,
             Hearing::Otherwise => Ruling::Replaced,
+            Hearing::Same if !wave.alone && may_be_a_race => Ruling::StandsIfSeenAlone,
             Hearing::Same if self.wary => Ruling::Stands,
             Hearing::Same => Ruling::StandsForItsCharge,
         }

@@ -11,7 +11,7 @@ const FIRST_TOLERANCE: usize = 320;
 /// Few brokers break a set-up by themselves, and an overloaded one breaks many.
 const DOUBT_OF_A_SET_UP: usize = 10;
 /// Fewer cases that pass alone may be chance.
-const LEAST_ACQUITTALS: usize = 4;
+pub const LEAST_ACQUITTALS: usize = 4;
 
 pub struct Crowd {
     pub most_open: usize,

@@ -67,6 +67,8 @@ pub struct Suspects {
     held: BTreeMap<usize, Suspect>,
     ever_held: usize,
     confirmed: HashSet<Charge>,
+    /// Those that have shown with no other case open, at any time in the run.
+    seen_alone: HashSet<Charge>,
 }
 
 impl Suspects {
@@ -112,6 +114,18 @@ impl Suspects {
     /// It stays held, with the others of its charge, until `release_all`.
     pub fn confirm_charge(&mut self, number: usize) {
         self.confirmed.insert(self.held[&number].charge.clone());
+    }
+
+    pub fn note_seen_alone(&mut self, number: usize) {
+        self.seen_alone.insert(self.held[&number].charge.clone());
+    }
+
+    pub fn was_seen_alone(&self, number: usize) -> bool {
+        self.seen_alone.contains(&self.held[&number].charge)
+    }
+
+    pub fn share_a_charge(&self, one: usize, other: usize) -> bool {
+        self.held[&one].charge == self.held[&other].charge
     }
 
     pub fn remove(&mut self, number: usize) -> (Attempts, CaseResult) {
