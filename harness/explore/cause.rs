@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::message::QOS;
 use super::moves::{Move, find_pattern};
 use super::script::Script;
 use super::trial::{Failure, Signature};
@@ -40,19 +41,34 @@ impl Found {
     pub const FIRST_WORDS: &str = "# Found by mqtt-hil explore";
 }
 
+struct Cause {
+    /// Its own first, and then the others that its session shows.
+    signatures: Vec<Signature>,
+    shape: Vec<Move>,
+}
+
+/// A session's moves, at any QoS.
+fn shape(script: &Script) -> Vec<Move> {
+    script.moves.iter().map(|it| it.clone().picking(QOS.axis.name, 0)).collect()
+}
+
 #[derive(Default)]
 pub struct Causes {
     names: Vec<String>,
-    signatures: Vec<Signature>,
+    known: Vec<Cause>,
     /// The shortest sessions that end in a known fault.
     patterns: Vec<(Version, Vec<Move>)>,
     looks: HashMap<Signature, usize>,
 }
 
 impl Causes {
+    fn has(&self, signature: &Signature) -> bool {
+        self.known.iter().any(|cause| cause.signatures.contains(signature))
+    }
+
     pub fn is_worth_a_look(&self, failure: &Failure) -> bool {
         let signature = failure.signature();
-        !(failure.is_monitors && self.signatures.contains(&signature))
+        !(failure.is_monitors && self.has(&signature))
             && self.looks.get(&signature).is_none_or(|looks| *looks < MOST_LOOKS)
     }
 
@@ -66,11 +82,9 @@ impl Causes {
 
     /// Whether a shrunk session shows a fault that is known, under its own symptom or another.
     pub fn explain(&self, script: &Script, failure: &Failure) -> bool {
-        let contains = |(_, pattern): &(Version, Vec<Move>)| {
-            pattern.len() == script.moves.len() && find_pattern(&script.moves, pattern).is_some()
-        };
-        self.signatures.contains(&failure.signature())
-            || !failure.is_monitors && self.patterns.iter().any(contains)
+        // A single move does too much for its faults to be one.
+        let shape = Some(shape(script)).filter(|shape| shape.len() > 1);
+        self.has(&failure.signature()) || self.known.iter().any(|cause| Some(&cause.shape) == shape.as_ref())
     }
 
     pub fn avoid(&mut self, script: &Script, failure: &Failure) {
@@ -98,15 +112,22 @@ impl Causes {
     /// A name that says what is demanded and what was seen.
     pub fn name_for(&self, role: Role, failure: &Failure) -> String {
         let words = format!("{role} {} {}", failure.signature().demand, failure.symptom).to_lowercase();
-        let words = words.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|word| !word.is_empty());
+        let words =
+            words.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
         let stem: String = words.dedup().join("-").chars().take(LONGEST_NAME).collect();
         let numbered = (2..).map(|number| format!("{stem}-{number}"));
         std::iter::once(stem.clone()).chain(numbered).find(|name| !self.names.contains(name)).unwrap_or(stem)
     }
 
-    pub fn add(&mut self, name: &str, script: &Script, failure: &Failure) {
+    pub fn withdraw(&mut self, script: &Script, failure: &Failure) {
+        self.known.retain(|cause| cause.signatures[0] != failure.signature());
+        self.patterns.retain(|(version, moves)| (*version, moves) != (script.version, &script.moves));
+    }
+
+    pub fn add(&mut self, name: &str, script: &Script, failure: &Failure, beside: Vec<Signature>) {
         self.names.push(name.to_owned());
-        self.signatures.push(failure.signature());
+        self.known
+            .push(Cause { signatures: [vec![failure.signature()], beside].concat(), shape: shape(script) });
         self.avoid(script, failure);
     }
 }
@@ -116,10 +137,11 @@ pub fn scenario(script: &Script, failure: &Failure, name: &str) -> (Scenario, us
     let (script, title) = match failure.demand {
         Some(demand) => (script.up_to(failure.line, demand), demand.title.to_owned()),
         None if failure.is_monitors => {
-            (script.clone(), format!("The session has no fault of this kind: {}", failure.symptom))
+            (script.around(failure.line), format!("The monitor does not see this: {}", failure.symptom))
         }
-        None => (script.clone(), "The subject lives through the session".to_owned()),
+        None => (script.around(failure.line), format!("The {} lives through the session", script.role)),
     };
+    let script = script.without_unused_names();
     let mut scenario = script.scenario(name, &title.replace('$', "$$"));
     scenario.tags = vec!["explored".to_owned()];
     (scenario, script.steps())

@@ -78,6 +78,8 @@ demands! { OF_BROKERS:
     QUEUES = "queue", "MQTT-3.1.2-5", "MQTT-4.5.0-1", "A message for a stored session is delivered when it resumes";
     RETAINS = "retained", "MQTT-3.3.1-6", "MQTT-3.3.1-9",
         "A new subscription is sent the latest retained message of each topic";
+    MAY_RETAIN = "retained-qos-0", "MQTT-3.3.1-7", "MQTT-3.3.1-5",
+        "A retained message of QoS 0 displaces the one before it";
     PUBLISHES_WILL = "will", "MQTT-3.1.2-8", "MQTT-3.1.2-8", "The will is published when it is due";
     KEEPS_QOS = "delivery-qos", "MQTT-3.8.4-6", "MQTT-3.8.4-8",
         "A message is delivered at the lower of its own QoS and the granted one";

@@ -1,12 +1,13 @@
 //! Draws sessions from a seed, and steers them towards what no earlier one has done.
 //!
-//! Each session uses only some kinds of move and varies only some axes, so that it goes deep rather than wide.
+//! Every other session first takes a known way to a state that is seldom seen. Each uses only some kinds of move and varies only some axes, so that it goes deep rather than wide.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::model::{Model, Session, digest};
@@ -17,6 +18,13 @@ use super::script::Pace;
 const MOST_MOVES: usize = 16;
 /// Of which the most novel is tried first.
 const CANDIDATES: usize = 3;
+/// After a way to a rare state.
+const MOST_FURTHER_MOVES: usize = 5;
+const MOST_WAYS: usize = 4096;
+/// A kind of move with a smaller share takes long, and is no part of a way.
+const QUICK_SHARE: u8 = 20;
+/// A kind of move is drawn more often than its share until it has been made about so many times.
+const FIRST_USES: u32 = 4;
 
 /// How often the sessions have done each thing. It is bounded by the model's states and moves.
 #[derive(Default)]
@@ -26,6 +34,7 @@ pub struct Coverage {
     transitions: HashMap<u64, u32>,
     pairs: HashMap<u64, u32>,
     picks: HashMap<u64, u32>,
+    kinds: HashMap<u64, u32>,
 }
 
 impl Coverage {
@@ -49,6 +58,7 @@ impl Coverage {
             *times = times.saturating_add(1).min(u32::MAX - 1);
         };
         count(&mut self.states, state);
+        count(&mut self.kinds, digest(next.kind));
         count(&mut self.transitions, digest((state, next.kind)));
         count(&mut self.pairs, digest((previous, next.kind)));
         next.picks.iter().for_each(|pick| count(&mut self.picks, digest((next.kind, pick))));
@@ -63,8 +73,12 @@ struct Theme<M: 'static> {
 }
 
 impl<M: Model> Theme<M> {
-    fn draw(random: &mut Rng) -> Self {
-        let kinds = M::MOVES.iter().filter(|kind| random.u8(..100) < kind.share).collect();
+    fn draw(random: &mut Rng, coverage: &Coverage) -> Self {
+        let is_untried =
+            |kind: &MoveKind<M>| coverage.kinds.get(&digest(kind.name)).is_none_or(|uses| *uses < FIRST_USES);
+        let share =
+            |kind: &MoveKind<M>| if is_untried(kind) { kind.share.max(QUICK_SHARE) } else { kind.share };
+        let kinds = M::MOVES.iter().filter(|kind| random.u8(..100) < share(kind)).collect();
         let axes = M::MOVES.iter().flat_map(|kind| kind.axes).unique_by(|axis| axis.name);
         let favourite =
             |axis: &Axis| (random.u8(..100) < axis.share).then(|| (axis.name, random.u8(1..axis.values)));
@@ -89,32 +103,54 @@ pub struct Generator {
     random: Rng,
     offers: Vec<Arc<Offer>>,
     drawn: usize,
+    /// For each offer, the shortest known way to each state.
+    ways: Vec<IndexMap<u64, Vec<Move>>>,
     pub coverage: Coverage,
 }
 
 impl Generator {
     pub fn new(seed: u64, offers: Vec<Arc<Offer>>) -> Self {
-        Self { random: Rng::with_seed(seed), offers, drawn: 0, coverage: Coverage::default() }
+        let ways = vec![IndexMap::new(); offers.len()];
+        Self { random: Rng::with_seed(seed), ways, offers, drawn: 0, coverage: Coverage::default() }
     }
 
     /// The offer that it is for, and its moves.
     pub fn draw<M: Model>(&mut self) -> (&Offer, Vec<Move>) {
-        let (offer, random) = (&self.offers[self.drawn % self.offers.len()], &mut self.random);
+        // 5.0 has more to explore, and gets two turns in three.
+        let turn = (self.drawn % 3).min(self.offers.len() - 1);
+        let (offer, ways, random) = (&self.offers[turn], &mut self.ways[turn], &mut self.random);
         self.drawn += 1;
-        let (theme, length) = (Theme::<M>::draw(random), random.usize(3..=MOST_MOVES));
-        let mut session = Session::<M>::begin(offer, Pace::Brisk(Duration::ZERO));
+        let theme = Theme::<M>::draw(random, &self.coverage);
+        let (way, length) = match random.bool() && !ways.is_empty() {
+            true => {
+                let some = (0..CANDIDATES).filter_map(|_| ways.get_index(random.usize(..ways.len())));
+                let rarest = some.min_by_key(|(state, _)| self.coverage.states.get(*state).copied());
+                let way = rarest.map(|(_, way)| way.clone()).unwrap_or_default();
+                let length = way.len() + random.usize(1..=MOST_FURTHER_MOVES);
+                (way, length)
+            }
+            false => (Vec::new(), random.usize(3..=MOST_MOVES)),
+        };
+        let mut session = Session::<M>::of(&way, offer, Pace::Brisk(Duration::ZERO));
+        let is_quick =
+            |made: &Move| M::MOVES.iter().any(|kind| kind.name == made.kind && kind.share > QUICK_SHARE);
         for _ in 0..length * 4 {
-            let state = digest((offer.version, session.model.state()));
-            let previous = session.script.moves.last().map_or("", |last| last.kind);
+            let (state, moves) = (digest((offer.version, session.model.state())), &session.script.moves);
+            let is_shorter =
+                ways.get(&state).map_or(ways.len() < MOST_WAYS, |known| moves.len() < known.len());
+            if is_shorter && moves.len() <= MOST_MOVES && moves.iter().all(is_quick) {
+                ways.insert(state, moves.clone());
+            }
+            if moves.len() >= length {
+                break;
+            }
+            let previous = moves.last().map_or("", |last| last.kind);
             let candidates = (0..CANDIDATES).filter_map(|_| theme.draw_move(random));
             let mut candidates = candidates
                 .map(|next| (self.coverage.novelty(state, previous, &next), next))
                 .sorted_by(|(a, _), (b, _)| b.total_cmp(a));
             if let Some((_, next)) = candidates.find(|(_, next)| session.play(next).is_some()) {
                 self.coverage.note(state, previous, &next);
-            }
-            if session.script.moves.len() >= length {
-                break;
             }
         }
         session.close();

@@ -11,14 +11,14 @@ use super::offer::Offer;
 use super::script::{Load, Pace, Script};
 use super::search::{Drawn, News, Search};
 use super::shrink::{Proposal, Shrinker, cost};
-use super::trial::{self, Failure, Outcome};
+use super::trial::{self, Failure, Outcome, Signature};
 use crate::error::RigError;
 use crate::model::{Awaited, CaseResult, Symptom, Verdict};
 use crate::scenario::{Case, Suite};
 use crate::wire::Kind;
 
-/// A found scenario has to fail this often, and may pass once.
-const CONFIRMATIONS: usize = 3;
+/// Before it is played as `run` would, a found scenario has to fail this often, and may pass once.
+const CONFIRMATIONS: usize = 2;
 /// Candidates that are tried at once, where the subject takes that.
 const MOST_AT_ONCE: usize = 16;
 /// A subject that closes on fewer open messages than this is held to it.
@@ -26,6 +26,26 @@ const LEAST_CAPACITY: usize = 4;
 
 /// A session that fails, and how.
 struct Specimen {
+    script: Script,
+    failure: Failure,
+    /// All the ways in which it fails.
+    signatures: Vec<Signature>,
+}
+
+impl Specimen {
+    fn of(script: Script, outcome: &Outcome, is_wanted: impl Fn(&Failure) -> bool) -> Option<Self> {
+        let failure = outcome.failures().iter().find(|failure| is_wanted(failure))?.clone();
+        Some(Self {
+            script,
+            failure,
+            signatures: outcome.failures().iter().map(Failure::signature).collect(),
+        })
+    }
+}
+
+/// A fault with the result of its scenario, played with all the patience that `run` has.
+pub struct Hearing {
+    found: Found,
     script: Script,
     failure: Failure,
 }
@@ -78,8 +98,8 @@ impl<M: Model> Search<'_, M> {
         script: Script,
         is_wanted: impl Fn(&Failure) -> bool,
     ) -> Result<Option<Specimen>, RigError> {
-        let failure = self.play_alone(&script).await?.failures().iter().find(|it| is_wanted(it)).cloned();
-        Ok(failure.map(|failure| Specimen { script, failure }))
+        let outcome = self.play_alone(&script).await?;
+        Ok(Specimen::of(script, &outcome, is_wanted))
     }
 
     pub(super) async fn find_killer(
@@ -113,7 +133,7 @@ impl<M: Model> Search<'_, M> {
         let (symptom, steps) = (first.failure.symptom.to_string(), first.script.steps());
         (self.tell)(News::Shrinking { symptom, steps });
         self.causes.note_look(&first.failure);
-        let Specimen { script, failure } = self.shrink(first).await?;
+        let Specimen { script, failure, .. } = self.shrink(first).await?;
         if self.causes.explain(&script, &failure) {
             self.tally.repeats += 1;
             self.causes.avoid(&script, &failure);
@@ -142,7 +162,7 @@ impl<M: Model> Search<'_, M> {
         let first = best.failure.clone();
         let at_once =
             if first.symptom == Symptom::BrokerDied { 1 } else { self.stage.width().min(MOST_AT_ONCE) };
-        let mut shrinker = Shrinker::default();
+        let mut shrinker = Shrinker::new::<M>();
         while self.may_shrink() {
             let write = |moves: &[Move]| self.script(best.script.version, moves, false);
             let scripts = match shrinker.next(&best.script, best.failure.origin, at_once, write) {
@@ -156,12 +176,21 @@ impl<M: Model> Search<'_, M> {
             };
             let mut smaller = Vec::new();
             for (outcome, script) in self.play_all(&scripts).await?.into_iter().zip(scripts) {
-                match outcome.failures().iter().find(|other| first.leads_to(other)) {
-                    Some(failure) => smaller.push(Specimen { failure: failure.clone(), script }),
+                match Specimen::of(script.clone(), &outcome, |other| first.leads_to(other)) {
+                    Some(specimen) => smaller.push(specimen),
                     None => shrinker.note_pass(&script),
                 }
             }
-            best = smaller.into_iter().min_by_key(|specimen| cost(&specimen.script)).unwrap_or(best);
+            let Some(next) = smaller.into_iter().min_by_key(|specimen| cost(&specimen.script)) else {
+                continue;
+            };
+            // Another failure may be no more than a slow moment, for which the fault must not be given up.
+            let is_alike = |other: &Failure| other.signature() == next.failure.signature();
+            if is_alike(&best.failure) || self.fails(next.script.clone(), is_alike).await?.is_some() {
+                best = next;
+            } else {
+                shrinker.note_pass(&next.script);
+            }
         }
         Ok(best)
     }
@@ -206,7 +235,11 @@ impl<M: Model> Search<'_, M> {
         Ok(true)
     }
 
-    async fn confirm(&mut self, Specimen { script, failure }: Specimen, number: u64) -> Result<(), RigError> {
+    async fn confirm(
+        &mut self,
+        Specimen { script, failure, signatures }: Specimen,
+        number: u64,
+    ) -> Result<(), RigError> {
         let name = self.causes.name_for(M::ROLE, &failure);
         let (scenario, steps) = scenario(&script, &failure, &name);
         let text = format!(
@@ -218,32 +251,46 @@ impl<M: Model> Search<'_, M> {
         let suite = Suite::from_text(&format!("found/{name}.yaml"), &text);
         let case =
             suite.map_err(|error| RigError::new(format!("a found scenario cannot be read: {error}")))?;
-        let Some(result) = self.fails_repeatedly(&case.cases[0], &failure).await? else {
+        let (case, symptom) = (case.cases[0].clone(), failure.symptom.clone());
+        if !self.fails_repeatedly(&case, &symptom).await? {
             self.tally.unconfirmed += 1;
-            self.patience = (self.patience * 2).min(self.stage.timing().patience());
             return Ok(());
-        };
-        self.causes.add(&name, &script, &failure);
-        let session = StoredSession {
-            mqtt: script.version,
-            moves: script.moves.iter().map(|it| it.to_string()).collect(),
-        };
-        (self.tell)(News::Found(Box::new(Found { name, text, steps, session, result })));
+        }
+        self.causes.add(&name, &script, &failure, signatures);
+        let moves = script.moves.iter().map(|it| it.to_string()).collect();
+        let (session, stage) = (StoredSession { mqtt: script.version, moves }, self.stage.clone());
+        let hear =
+            move |result| Hearing { found: Found { name, text, steps, session, result }, script, failure };
+        if stage.width() == 1 || symptom == Symptom::BrokerDied {
+            self.conclude(hear(stage.play_alone(&case, None).await?));
+        } else {
+            self.confirming.spawn(async move { stage.play(&case, None).await.map(hear) });
+        }
         Ok(())
     }
 
-    /// The first failure is with all the patience that `run` has, and is the one that is returned.
-    async fn fails_repeatedly(&self, case: &Case, failure: &Failure) -> Result<Option<CaseResult>, RigError> {
-        let (mut first, mut failed, mut passed) = (None, 0, 0);
+    async fn fails_repeatedly(&self, case: &Case, symptom: &Symptom) -> Result<bool, RigError> {
+        let (mut failed, mut passed) = (0, 0);
         while failed < CONFIRMATIONS && passed < 2 {
-            let result = self.stage.play_alone(case, first.as_ref().map(|_| self.patience)).await?;
-            if result.findings.iter().any(|it| it.verdict == Verdict::Fail && it.symptom == failure.symptom) {
-                failed += 1;
-                first.get_or_insert(result);
-            } else {
-                passed += 1;
+            match shows(&self.stage.play_alone(case, Some(self.patience)).await?, symptom) {
+                true => failed += 1,
+                false => passed += 1,
             }
         }
-        Ok(first.filter(|_| failed == CONFIRMATIONS))
+        Ok(failed == CONFIRMATIONS)
     }
+
+    pub(super) fn conclude(&mut self, Hearing { found, script, failure }: Hearing) {
+        if shows(&found.result, &failure.symptom) {
+            return (self.tell)(News::Found(Box::new(found)));
+        }
+        // The subject is only slower than the search has allowed for.
+        self.causes.withdraw(&script, &failure);
+        self.tally.unconfirmed += 1;
+        self.patience = (self.patience * 2).min(self.stage.timing().patience());
+    }
+}
+
+fn shows(result: &CaseResult, symptom: &Symptom) -> bool {
+    result.findings.iter().any(|finding| finding.verdict == Verdict::Fail && finding.symptom == *symptom)
 }

@@ -6,7 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
-use super::moves::{Move, MoveKind, Played};
+use super::moves::{Move, MoveKind, Played, only_if};
 use super::offer::Offer;
 use super::script::{Pace, Script};
 use crate::model::Mode;
@@ -16,6 +16,8 @@ pub trait Model: Clone + Send + Sync + 'static {
     const ROLE: Role;
     const MODE: Mode = Mode::Agent;
     const MOVES: &'static [MoveKind<Self>];
+    /// Kinds whose plainest move may do all that a fault needs of a longer one.
+    const STAND_INS: &'static [&'static str];
 
     fn new(offer: Arc<Offer>) -> Self;
 
@@ -54,6 +56,7 @@ impl<M: Model> Session<M> {
     /// A move that the model declines leaves no trace.
     pub fn play(&mut self, next: &Move) -> Played {
         let kind = M::MOVES.iter().find(|kind| kind.name == next.kind).filter(|_| self.model.admits(next))?;
+        only_if(next.picks.iter().all(|(name, _)| kind.axes.iter().any(|axis| axis.name == *name)))?;
         let (mut model, mark) = (self.model.clone(), self.script.mark());
         let played = (kind.play)(&mut model, next, &mut self.script);
         match played {

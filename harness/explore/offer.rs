@@ -24,13 +24,15 @@ pub struct Offer {
     /// How many QoS 2 messages it takes before it needs a PUBREL.
     pub capacity: usize,
     pub copies: Option<Copies>,
+    /// Whether it keeps a retained message of QoS 0, if that is always the same.
+    pub retains_qos0: Option<bool>,
 }
 
 impl Offer {
     pub fn new(version: Version, facts: Arc<Facts>, announced: Value) -> Self {
         let announced = if version == Version::V5 { announced } else { Value::Null };
         let capacity = number(&announced, "receive_maximum").unwrap_or(usize::MAX);
-        Self { version, facts, announced, window: usize::MAX, capacity, copies: None }
+        Self { version, facts, announced, window: usize::MAX, capacity, copies: None, retains_qos0: None }
     }
 
     pub fn is_v5(&self) -> bool {

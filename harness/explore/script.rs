@@ -181,6 +181,28 @@ impl Script {
         Self { lines, ..self.clone() }
     }
 
+    /// For a fault that no step checks: up to the first check after it has shown, and without the asides before.
+    pub fn around(&self, failing: usize) -> Self {
+        let is_last = |at: &usize| {
+            self.lines[*at].demand.is_some() && !self.lines[*at].is_aside && self.lines[*at].repeat.is_none()
+        };
+        let last = (failing..self.lines.len()).find(is_last).unwrap_or(self.lines.len());
+        let lines = self
+            .lines
+            .iter()
+            .enumerate()
+            .filter(|(at, line)| *at <= last && (*at >= failing || !line.is_aside));
+        Self { lines: lines.map(|(_, line)| line.clone()).collect(), ..self.clone() }
+    }
+
+    pub fn without_unused_names(mut self) -> Self {
+        let text = self.scenario("session", "A session").to_string();
+        for line in &mut self.lines {
+            line.step.save.take_if(|name| !text.contains(&format!("{name}.")));
+        }
+        self
+    }
+
     /// A loop counts, and so does each step in it.
     pub fn steps(&self) -> usize {
         self.lines.len() + self.lines.iter().filter_map(|line| line.repeat).dedup().count()

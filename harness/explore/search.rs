@@ -6,11 +6,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use tokio::task::JoinSet;
-use tokio::time::Instant;
+use tokio::task::{JoinError, JoinSet};
+use tokio::time::{Instant, timeout_at};
 
 use super::cause::{Causes, Found, StoredSession};
 use super::generate::Generator;
+use super::investigate::Hearing;
 use super::model::{Model, Session, digest};
 use super::moves::Move;
 use super::offer::Offer;
@@ -24,8 +25,8 @@ use crate::spec::Role;
 use crate::wire::Version;
 
 /// While searching and shrinking, a step waits this many ordinary sessions long, and no less than `LEAST_PATIENCE`.
-const PATIENCE_IN_SESSIONS: u32 = 5;
-const LEAST_PATIENCE: Duration = Duration::from_millis(300);
+const PATIENCE_IN_SESSIONS: u32 = 3;
+const LEAST_PATIENCE: Duration = Duration::from_millis(200);
 const BRISK_PAUSE: Duration = Duration::from_millis(5);
 const CAREFUL_PAUSE: Duration = Duration::from_millis(300);
 const LAST_SHRINKING: Duration = Duration::from_secs(10);
@@ -92,6 +93,9 @@ pub struct Search<'a, M> {
     pub patience: Duration,
     pub brisk_pause: Duration,
     careful_pause: Duration,
+    running: JoinSet<(Result<Outcome, RigError>, Drawn)>,
+    /// Faults that wait out the whole patience of `run`, while the search goes on.
+    pub confirming: JoinSet<Result<Hearing, RigError>>,
     generator: Generator,
     /// To be played before the next is drawn.
     queue: VecDeque<Drawn>,
@@ -101,6 +105,10 @@ pub struct Search<'a, M> {
     deadline: Option<Instant>,
     rig_faults: usize,
     model: PhantomData<M>,
+}
+
+fn joined<T>(task: Result<T, JoinError>) -> T {
+    task.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
 }
 
 impl<'a, M: Model> Search<'a, M> {
@@ -152,6 +160,8 @@ impl<'a, M: Model> Search<'a, M> {
             causes: Causes::default(),
             tally: Tally::default(),
             recent: VecDeque::new(),
+            running: JoinSet::new(),
+            confirming: JoinSet::new(),
             rig_faults: 0,
             model: PhantomData,
             stage,
@@ -184,6 +194,9 @@ impl<'a, M: Model> Search<'a, M> {
                 (self.tell)(News::Note("the broker died, and was started again".into()));
                 self.find_killer(self.recent.clone()).await?;
             } else if suspects.is_empty() {
+                while let Some(hearing) = self.confirming.join_next().await {
+                    self.conclude(joined(hearing)?);
+                }
                 return Ok(());
             } else {
                 self.investigate(suspects.remove(0)).await?;
@@ -217,26 +230,34 @@ impl<'a, M: Model> Search<'a, M> {
 
     /// Returns the sessions that failed in a new way, the earliest first; none once a bound is reached.
     async fn play_until_one_fails(&mut self) -> Result<Vec<Drawn>, RigError> {
-        let (mut running, mut suspects) = (JoinSet::new(), Vec::new());
+        let (mut suspects, mut quiet_from) = (Vec::new(), None);
         loop {
             while suspects.is_empty()
-                && running.len() < self.stage.width()
+                && self.running.len() < self.stage.width()
                 && let Some(drawn) = self.next_session()
             {
                 let (stage, patience) = (self.stage.clone(), self.patience);
                 let (offer, pace) = (self.offers[&drawn.version].clone(), Pace::Brisk(self.brisk_pause));
-                running.spawn(async move {
+                self.running.spawn(async move {
                     let script = Session::<M>::of(&drawn.moves, &offer, pace).finish();
                     // Among many, a session is slower than it was alone.
-                    let crowding = if M::ROLE == Role::Broker { 4 } else { 1 };
+                    let crowding = if M::ROLE == Role::Broker { 6 } else { 1 };
                     (trial::play(&stage, &script, Some(patience * crowding)).await, drawn)
                 });
             }
-            let Some(joined) = running.join_next().await else { break };
-            let (outcome, drawn) =
-                joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()));
+            // A session that outlasts this only waits for a timer, and disturbs no other.
+            let next = match quiet_from.filter(|_| M::ROLE == Role::Broker) {
+                Some(quiet) => timeout_at(quiet, self.running.join_next()).await.ok().flatten(),
+                None => self.running.join_next().await,
+            };
+            let Some((outcome, drawn)) = next.map(joined) else { break };
+            while let Some(hearing) = self.confirming.try_join_next() {
+                self.conclude(joined(hearing)?);
+            }
+
             if self.is_suspect(outcome?)? {
                 suspects.push(drawn);
+                quiet_from.get_or_insert(Instant::now() + self.patience);
             }
             (self.tell)(News::Progress(&self.tally));
         }

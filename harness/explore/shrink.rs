@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::model::digest;
+use super::message::SIZE;
+use super::model::{Model, digest};
 use super::moves::Move;
 use super::script::Script;
 
@@ -23,6 +24,9 @@ pub enum Proposal {
 
 #[derive(Default)]
 pub struct Shrinker {
+    stand_ins: &'static [&'static str],
+    /// The axes that few sessions vary. Most faults need none of them, and some make a session slow.
+    ornaments: Vec<&'static str>,
     /// The steps that were tried, and did not fail.
     passed: HashSet<u64>,
     /// Where in the list of candidates it goes on. Those before were tried on a session much like this one.
@@ -36,6 +40,11 @@ fn steps_of(script: &Script) -> u64 {
 }
 
 impl Shrinker {
+    pub fn new<M: Model>() -> Self {
+        let axes = M::MOVES.iter().flat_map(|kind| kind.axes).filter(|axis| axis.share < 50);
+        Self { stand_ins: M::STAND_INS, ornaments: axes.map(|axis| axis.name).collect(), ..Self::default() }
+    }
+
     pub fn note_pass(&mut self, script: &Script) {
         self.passed.insert(steps_of(script));
     }
@@ -53,12 +62,18 @@ impl Shrinker {
         if let Some((taken, _)) = self.last.take().filter(|(_, session)| *session != own) {
             self.place = self.place.saturating_sub(taken);
         }
-        let all = candidates(&best.moves);
+        let all = candidates(&best.moves, self.stand_ins);
         let in_turn = (0..all.len()).map(|at| (self.place + at) % all.len()).collect_vec();
         let in_turn = in_turn.into_iter().map(|at| (Some(at), &all[at][..]));
-        let cut_short = best.moves.get(..=failing).map(|moves| (None, moves));
+        let needed = best.moves.get(..=failing).unwrap_or(&best.moves);
+        let without = |axes: &[&'static str]| {
+            let plain = |it: &Move| axes.iter().fold(it.clone(), |it, axis| it.picking(axis, 0));
+            needed.iter().map(plain).collect_vec()
+        };
+        let last_alone = needed[needed.len().saturating_sub(1)..].to_vec();
+        let first = [last_alone, without(&self.ornaments), without(&[SIZE.axis.name]), without(&[])];
         let (mut scripts, mut seen) = (Vec::new(), HashSet::new());
-        for (at, moves) in cut_short.into_iter().chain(in_turn) {
+        for (at, moves) in first.iter().map(|moves| (None, &moves[..])).chain(in_turn) {
             let script = write(moves);
             if script.lines.is_empty() || cost(&script) >= cost(best) {
                 continue;
@@ -79,7 +94,7 @@ impl Shrinker {
     }
 }
 
-fn candidates(moves: &[Move]) -> Vec<Vec<Move>> {
+fn candidates(moves: &[Move], stand_ins: &[&'static str]) -> Vec<Vec<Move>> {
     let without =
         |from: usize, count: usize| [&moves[..from], &moves[(from + count).min(moves.len())..]].concat();
     let with = |at: usize, changed: Move| [&moves[..at], &[changed], &moves[at + 1..]].concat();
@@ -102,6 +117,17 @@ fn candidates(moves: &[Move]) -> Vec<Vec<Move>> {
         found.push(all(&|it| Some(it.clone().picking(axis, 0))));
     }
     found.extend(picks().map(|(at, it, (axis, _))| with(at, it.clone().picking(axis, 0))));
+    for (at, kind) in (0..moves.len()).cartesian_product(stand_ins) {
+        found.push(with(at, Move::plain(kind)));
+    }
+    // A move that is there only for one of its picks may leave that to the next.
+    for at in 1..moves.len() {
+        let heir = moves[at - 1]
+            .picks
+            .iter()
+            .fold(moves[at].clone(), |heir, (axis, pick)| heir.picking(axis, *pick));
+        found.push([&moves[..at - 1], &[heir], &moves[at + 1..]].concat());
+    }
     // What one move sets up, the next may have to undo.
     found.extend((1..moves.len()).map(|at| without(at - 1, 2)));
     for (at, it, (axis, pick)) in picks().filter(|(.., (_, pick))| *pick > 1) {

@@ -14,13 +14,24 @@ use crate::scenario::Suite;
 use crate::spec::Role;
 use crate::wire::{Kind, Value, Version};
 
-/// The standard leaves it to the broker, and sessions need to know.
-static OVERLAP: LazyLock<Suite> = LazyLock::new(|| {
-    let text = "{ title: overlap, subject: broker, steps: [a: connect, a: { subscribe: $ns/a }, \
-                a: { subscribe: $ns/+ }, a: { publish: { topic: $ns/a } }, { a: { collect: { publish: {} } }, as: got }, \
-                record: { copies: $got.length }] }";
-    Suite::from_text("overlap", text).expect("a fixed scenario")
+/// The standard leaves these to the broker, and sessions need to know. Each counts the messages that come.
+static CHOICES: LazyLock<[Suite; 2]> = LazyLock::new(|| {
+    let overlap = "a: { subscribe: $ns/a }, a: { subscribe: $ns/+ }, a: { publish: { topic: $ns/a } }";
+    let retained =
+        "a: { publish: { topic: $ns/a, payload: kept, retain: true } }, a: ping, a: { subscribe: $ns/a }";
+    [overlap, retained].map(|steps| {
+        let text = format!(
+            "{{ title: choice, subject: broker, steps: [a: connect, {steps}, {{ a: {{ collect: {{ publish: {{}} }} }}, as: got }}, \
+             record: {{ messages: $got.length }}] }}"
+        );
+        Suite::from_text("choice", &text).expect("a fixed scenario")
+    })
 });
+
+async fn messages_in(suite: &Suite, stage: &Stage, version: Version) -> Result<Option<f64>, RigError> {
+    let Some(case) = suite.cases.iter().find(|case| case.version == version) else { return Ok(None) };
+    Ok(stage.play(case, None).await?.measurements.get("messages").copied())
+}
 
 pub struct Survey {
     pub offer: Offer,
@@ -41,8 +52,11 @@ pub async fn survey<M: Model>(stage: &Stage, version: Version) -> Result<Survey,
         let connect = packets.find(|packet| packet.kind == Kind::Connect);
         offer =
             Offer::new(version, facts, connect.map(|connect| connect.get("properties")).unwrap_or_default());
-    } else if let Some(case) = OVERLAP.cases.iter().find(|case| case.version == version) {
-        offer.copies = match stage.play(case, None).await?.measurements.get("copies") {
+    } else {
+        let [overlap, retained] = CHOICES.each_ref().map(|suite| messages_in(suite, stage, version));
+        let (copies, retained) = tokio::try_join!(overlap, retained)?;
+        offer.retains_qos0 = retained.map(|count| count > 0.0);
+        offer.copies = match copies {
             Some(1.0) => Some(Copies::One),
             Some(2.0) => Some(Copies::ForEach),
             _ => None,

@@ -80,7 +80,10 @@ fn failure(finding: &Finding, result: &CaseResult, script: &Script) -> Option<Fa
         Role::Broker => blame(finding, result, script, met),
         Role::Device => met,
     });
-    (finding.verdict == Verdict::Fail).then(|| Failure {
+    // A broker may keep a retained message of QoS 0 or drop it, at any time. Only another in its place is a fault.
+    let is_free_choice = demand == Some(&demand::MAY_RETAIN)
+        && matches!(finding.symptom, Symptom::Missing { .. } | Symptom::Unwanted { .. });
+    (finding.verdict == Verdict::Fail && !is_free_choice).then(|| Failure {
         symptom: finding.symptom.clone(),
         demand,
         is_monitors,

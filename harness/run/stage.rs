@@ -165,7 +165,8 @@ impl Stage {
 
     /// Starts the board afresh that plays next, so that nothing is left of earlier cases, as in a new run.
     pub async fn refresh(&self) -> Result<(), RigError> {
-        let Cast::Boards { network, idle, .. } = &self.cast else { return Ok(()) };
+        let Cast::Boards { network, idle, places } = &self.cast else { return Ok(()) };
+        let _place = places.acquire().await;
         // A shipped image boots for each case.
         let Some(worker) = lock(idle).pop_if(|_| !network.is_release()) else { return Ok(()) };
         worker.close().await;

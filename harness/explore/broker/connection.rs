@@ -145,6 +145,7 @@ impl BrokerModel {
             _ => Expiry::Long,
         };
         let old_actor = self.clients[who].link.is_some().then(|| self.actor(who));
+        let is_blemished = self.clients[who].link.as_ref().is_some_and(|link| link.is_blemished);
         if old_actor.is_some() {
             // Under 5.0 it is open whether a session that ends with its connection can be taken over.
             only_if(is_clean || is_stored || !is_v5)?;
@@ -181,7 +182,7 @@ impl BrokerModel {
         };
         let answer = (!is_clean || is_stored).then(|| fields! { session_present: resumes });
         script.act(&self.actor(who), "connect", connect).with("answer", answer).checks(&ACCEPTS);
-        if let Some(old_actor) = old_actor {
+        if let Some(old_actor) = old_actor.filter(|_| !is_blemished) {
             script.act(&old_actor, "expect", "close").checks(&TAKES_OVER).aside();
         }
         self.clients[who].link = Some(link);
@@ -245,6 +246,7 @@ impl BrokerModel {
             self.settle(script);
         }
         self.interrupt_deliveries(who)?;
+        self.session(who)?.completed.iter_mut().for_each(|(_, has_ended)| *has_ended = true);
         match self.clients[who].link.take()?.will {
             Some(will) if !leaves_will => script.ban(will.message.number, &DROPS_WILL),
             Some(will) if will.delay == Expiry::None => self.publish_will(who, will, script)?,

@@ -41,6 +41,8 @@ struct Link {
     has_acknowledged: bool,
     /// It has published at QoS 0, likewise.
     has_published: bool,
+    /// It has sent what a receiver must take but a sender should not send, which could explain any close.
+    is_blemished: bool,
 }
 
 #[derive(Clone, Default)]
@@ -55,6 +57,8 @@ struct Session {
     /// Its last CONNECT had a small Maximum Packet Size.
     takes_only_small: bool,
     has_used_ids: bool,
+    /// The id of its latest PUBCOMP, and whether its connection has ended since.
+    completed: Option<(u16, bool)>,
 }
 
 #[derive(Clone, Default)]
@@ -153,6 +157,7 @@ impl BrokerModel {
 
 impl Model for BrokerModel {
     const ROLE: Role = Role::Broker;
+    const STAND_INS: &'static [&'static str] = &["leave", "publish", "connect"];
 
     #[rustfmt::skip]
     const MOVES: &'static [MoveKind<Self>] = &[
@@ -190,6 +195,7 @@ impl Model for BrokerModel {
             publishing::NEWEST.axis, publishing::DUP.axis,
         ] },
         MoveKind { name: "release", weight: 8, share: 100, play: Self::release, axes: &[ALL.axis, HOLD.axis] },
+        MoveKind { name: "release-again", weight: 4, share: 50, play: Self::release_again, axes: &[SENDER.axis] },
         MoveKind { name: "acknowledge", weight: 8, share: 85, play: Self::acknowledge, axes: &[
             CLIENT.axis, publishing::NEWEST.axis, delivery::REFUSING.axis, HOLD.axis,
         ] },
@@ -226,7 +232,7 @@ impl Model for BrokerModel {
         let mut clients = self.clients.each_ref().map(|client| {
             let link = client.link.as_ref().map(|link| link.will.is_some());
             let session = client.session.as_ref().map(|session| {
-                let owed = session.owed.first().map(Delivery::state);
+                let owed = session.owed.iter().take(2).map(Delivery::state).collect::<Vec<_>>();
                 (session.expiry != Expiry::None, session.subscriptions.is_empty(), owed)
             });
             digest((link, session))
@@ -237,12 +243,29 @@ impl Model for BrokerModel {
 
     fn closing_moves(&self) -> Vec<Move> {
         let of = |kind, who| Move::plain(kind).with(&CLIENT, who);
-        let mut moves = vec![Move::plain("linger"), Move::plain("release").with(&ALL, true)];
+        let mut moves =
+            vec![Move::plain("linger"), Move::plain("repeat"), Move::plain("release").with(&ALL, true)];
+        // What is still open has to outlast the connection, and each will is called for.
+        let must_leave = |who: &usize| {
+            let Client { link: Some(link), session: Some(session), .. } = &self.clients[*who] else {
+                return false;
+            };
+            session.expiry != Expiry::Brief
+                && (link.will.is_some() || session.expiry == Expiry::Long && !session.owed.is_empty())
+        };
+        let leaving = (0..NAMES.len()).filter(must_leave).collect::<Vec<_>>();
+        let has_will = |who: &usize| self.clients[*who].link.as_ref().is_some_and(|link| link.will.is_some());
+        let witness =
+            (0..NAMES.len()).find(|who| !leaving.contains(who)).filter(|_| leaving.iter().any(has_will));
+        moves.extend(witness.map(|who| of("subscribe", who).with(&FILTER, "$ns/#")));
+        moves.extend(leaving.iter().map(|who| of("leave", *who)));
         let is_new = self.clients.iter().all(|client| !client.has_subscribed);
         moves.extend(is_new.then(|| Move::plain("subscribe")));
         let is_owed = |who: &usize| {
             let Client { link, session, .. } = &self.clients[*who];
-            session.as_ref().is_some_and(|session| link.is_none() || !session.owed.is_empty())
+            session
+                .as_ref()
+                .is_some_and(|session| link.is_none() || !session.owed.is_empty() || leaving.contains(who))
         };
         moves.extend((0..NAMES.len()).filter(is_owed).map(|who| of("check", who)));
         moves.push(Move::plain("publish"));

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::delivery::{Delivery, Stream};
 use super::{ALL, BrokerModel, HOLD, SENDER};
 use crate::explore::demand::{
-    ACKNOWLEDGES, COMPLETES, DELIVERS, DROPS_EXPIRED, Demand, QUEUES, REPLACES_RETAINED,
+    ACKNOWLEDGES, COMPLETES, DELIVERS, DROPS_EXPIRED, Demand, MAY_RETAIN, QUEUES, REPLACES_RETAINED,
 };
 use crate::explore::fields::{Fields, fields, one_or_all_of, one_or_list};
 use crate::explore::message::{LENGTH, Message, Name, QOS, RETAIN, SIZE, Size};
@@ -68,6 +68,9 @@ impl BrokerModel {
             }
             self.retained.extend((message.length > 0).then(|| (message.clone(), publisher)));
             self.has_retained = true;
+            if message.qos == 0 && self.offer.retains_qos0 == Some(false) {
+                script.ban(message.number, &MAY_RETAIN);
+            }
         }
         let is_ordered = *demand == DELIVERS && !self.has_unreleased();
         let stream = match is_ordered {
@@ -116,11 +119,13 @@ impl BrokerModel {
         only_if(message.qos < 2 || self.session(who)?.unreleased.is_empty())?;
         let id = match (message.qos, picks.get(&ID)) {
             (0, _) => None,
-            (1, None) => self.free_id(who, 1).map(|_| None)?,
+            (1, None) if self.session(who)?.unreleased.is_empty() => None,
             (_, first) => Some(self.free_id(who, first.unwrap_or(1))?),
         };
         self.route(&message, who, &DELIVERS, script)?;
+        self.session(who)?.completed = id.filter(|_| message.qos == 2).map(|id| (id, false));
         let is_marked = picks.get(&DUP) && message.qos > 0;
+        self.clients[who].link.as_mut()?.is_blemished |= is_marked;
         let fields = self.aliased(&message, who, picks.get(&ALIAS))?.with("id", id);
         let split = Some(picks.get(&SPLIT)).filter(|offset| *offset > 0).map(|offset| vec![offset]);
         self.send(who, &message, fields.with("dup", is_marked.then_some(true)), split, script)?;
@@ -217,9 +222,21 @@ impl BrokerModel {
         self.online(who, picks, script)?;
         // A broker may count a repeat against its Receive Maximum.
         self.free_id(who, 1)?;
+        self.clients[who].link.as_mut()?.is_blemished = true;
         let open = &self.session(who)?.unreleased;
         let (id, message, _) = if picks.get(&NEWEST) { open.last() } else { open.first() }?.clone();
         self.send_open(who, id, message.fields().with("dup", !picks.get(&DUP)), script)
+    }
+
+    /// As a client does whose connection ended before the PUBCOMP reached it.
+    pub(super) fn release_again(&mut self, picks: &Move, script: &mut Script) -> Played {
+        let who = picks.get(&SENDER);
+        let session = self.session(who).filter(|session| session.unreleased.is_empty())?;
+        let (id, _) = session.completed.take().filter(|(_, has_ended)| *has_ended)?;
+        self.online(who, picks, script)?;
+        script.act(&self.actor(who), "send", fields! { id: id }.packet("pubrel"));
+        script.act(&self.actor(who), "expect", fields! { id: id }.packet("pubcomp")).checks(&COMPLETES);
+        Some(())
     }
 
     /// The oldest first, as a client must.

@@ -2,7 +2,7 @@
 
 use super::delivery::{Delivery, Stream};
 use super::{BrokerModel, CLIENT, HOLD};
-use crate::explore::demand::{CONFIRMS_REMOVAL, GRANTS, RETAINS};
+use crate::explore::demand::{CONFIRMS_REMOVAL, GRANTS, MAY_RETAIN, RETAINS};
 use crate::explore::fields::{Fields, fields};
 use crate::explore::message::Name;
 use crate::explore::moves::{Choice, Move, Played, flag, only_if};
@@ -113,16 +113,26 @@ impl BrokerModel {
         for (message, publisher) in
             self.retained.iter().filter(|(it, _)| brings_retained && new.matches(it.topic))
         {
+            if message.qos == 0 && !self.offer.retains_qos0? {
+                continue;
+            }
             let overlaps = session.subscriptions.iter().any(|other| {
                 let differs = (other.qos, other.identifier) != (new.qos, new.identifier);
                 other.matches(message.topic) && differs
             });
             let is_brought =
                 session.owed.iter().any(|it| it.message.number == message.number && !it.has_begun());
-            only_if(message.qos > 0 && !overlaps && !is_brought && !(new.no_local && *publisher == who))?;
-            let mut delivery = Delivery::new(message, &new, Stream::Own(message.number), &RETAINS);
+            only_if(!overlaps && !is_brought && !(new.no_local && *publisher == who))?;
+            let mut delivery = Delivery::new(
+                message,
+                &new,
+                Stream::Own(message.number),
+                if message.qos == 0 { &MAY_RETAIN } else { &RETAINS },
+            );
             delivery.retain = true;
-            session.owed.push(delivery);
+            // The first names the step's demand.
+            let first_new = session.owed.iter().take_while(|it| it.has_begun()).count();
+            session.owed.insert(if message.qos == 0 { first_new } else { session.owed.len() }, delivery);
         }
         session.subscriptions.push(new);
         Some(())

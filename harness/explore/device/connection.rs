@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::inbound::{SPLIT, split};
+use super::inbound::{HOLD, SPLIT, split};
 use super::{DeviceModel, Link, OWN_TOPIC};
 use crate::explore::demand::{
     CLOSES, CONNECTS, CONNECTS_AS_ASKED, DROPS_SESSION, KEEPS_ALIVE, RESENDS, SUCCEEDS,
@@ -54,6 +54,8 @@ pub enum Keepalive {
 pub const LASTING: Choice<bool> = flag("lasting", 80);
 /// The broker has lost the session.
 pub const FORGOTTEN: Choice<bool> = flag("forgotten", 25);
+/// A message that was queued comes in one write with the CONNACK.
+pub const QUEUED: Choice<bool> = flag("queued", 40);
 /// Its QoS and retain flag.
 pub const WILL: Choice<Option<(u8, bool)>> =
     Choice::new("will", 45, &[None, Some((0, false)), Some((1, true)), Some((2, false))]);
@@ -74,10 +76,16 @@ pub const LONG_FIELD: Choice<Option<Field>> = Choice::new(
 pub const FIELD_LENGTH: Choice<usize> = Choice::new("bytes", 100, &[33, 65, 129, 257, 513, 1025, 4097]);
 pub const KEEPALIVE: Choice<Keepalive> = Choice::new(
     "keepalive",
-    25,
-    &[Keepalive::Usual, Keepalive::Seconds(60), Keepalive::Seconds(300), Keepalive::Brief],
+    20,
+    &[
+        Keepalive::Usual,
+        Keepalive::Seconds(60),
+        Keepalive::Seconds(300),
+        Keepalive::Seconds(u16::MAX),
+        Keepalive::Brief,
+    ],
 );
-pub const QUOTA: Choice<Option<usize>> = Choice::new("quota", 40, &[None, Some(1), Some(2), Some(3)]);
+pub const QUOTA: Choice<Option<usize>> = Choice::new("quota", 40, &[None, Some(1), Some(2)]);
 /// Both ends take two topic aliases.
 pub const ALIASES: Choice<bool> = flag("aliases", 30);
 #[rustfmt::skip]
@@ -203,7 +211,13 @@ impl DeviceModel {
         if self.link.is_some() {
             return Some(());
         }
-        let first = || Move::plain("connect").with(&LASTING, picks.get(&LASTING));
+        let first = || {
+            let plain = Move::plain("connect").with(&LASTING, picks.get(&LASTING));
+            plain
+                .with(&QUEUED, picks.get(&QUEUED))
+                .with(&QUOTA, picks.get(&QUOTA))
+                .with(&ALIASES, picks.get(&ALIASES))
+        };
         let settings = self.settings.clone().unwrap_or_else(first);
         self.connect(&settings.with(&FORGOTTEN, false), script)
     }
@@ -221,7 +235,7 @@ impl DeviceModel {
             only_if(!is_forgotten || self.offer.is_v5() || self.inbound.is_idle())?;
             self.has_orphans = is_lasting && had_flights && (is_forgotten || self.offer.is_v5());
             self.inbound.lose_link(false);
-            (self.flights, self.subscribed) = Default::default();
+            (self.flights, self.subscribed, self.filters) = Default::default();
         }
         if self.policy.withholds_grants
             || self.has_orphans && self.policy.withholds_acknowledgements && !resumes
@@ -254,6 +268,19 @@ impl DeviceModel {
             return Some(());
         }
         script.act("device", "connect", asked);
+        let has_queued = picks.get(&QUEUED) && self.subscribed[0];
+        if resumes && self.flights.is_empty() && (has_queued || self.inbound.has_resends()) {
+            script.act("broker", "expect", "connect").saved_as("hello").checks(&CONNECTS);
+            script.assert("hello", held).checks(&CONNECTS_AS_ASKED).aside();
+            self.inbound.send(connack.packet("connack"), &Move::plain("connect"), 0, script);
+            self.inbound.resend();
+            if has_queued {
+                self.deliver(&Move::plain("deliver").with(&HOLD, true), script)?;
+            }
+            self.inbound.write(script);
+            script.act("device", "expect", "ok").checks(&SUCCEEDS);
+            return Some(());
+        }
         let length = if self.offer.is_v5() { 5 } else { 4 };
         split(script.act("broker", "accept", connack).saved_as("hello").checks(&CONNECTS), picks, length);
         script.assert("hello", held).checks(&CONNECTS_AS_ASKED).aside();
@@ -265,6 +292,7 @@ impl DeviceModel {
         if !self.flights.is_empty() {
             accepted.aside();
         }
+        self.connected_at = Some(script.lines.len() - 1);
         if drops_flights {
             script.act("broker", "receive", "nothing").checks(&DROPS_SESSION).aside();
             script.act("device", "expect", "done").aside();

@@ -64,6 +64,10 @@ pub struct Inbound {
     pub perhaps: Vec<Message>,
     /// A client may hand over on the PUBLISH or on the PUBREL, and here those orders differ.
     pub is_out_of_order: bool,
+    pub has_had_qos2: bool,
+    /// The id of the latest PUBCOMP, on this connection and on the one before, while it is not used again.
+    completed: Option<u16>,
+    pub completed_earlier: Option<u16>,
 }
 
 /// Cuts the step's write as the move says. `length` is the least that it has.
@@ -85,8 +89,8 @@ impl Inbound {
     }
 
     pub fn state(&self) -> impl std::hash::Hash + use<> {
-        let open = self.exchanges.iter().take(3).map(|it| (it.message.qos, it.stage)).collect::<Vec<_>>();
-        (open, self.unsent.is_empty(), self.due.is_empty(), self.perhaps.is_empty())
+        let open = self.exchanges.iter().take(2).map(|it| (it.message.qos, it.stage)).collect::<Vec<_>>();
+        open
     }
 
     fn free_id(&mut self, picks: &Move) -> u16 {
@@ -98,6 +102,9 @@ impl Inbound {
         };
         let is_free = |id: &u16| *id != 0 && self.exchanges.iter().all(|open| open.id != *id);
         self.last_id = (first..=u16::MAX).chain(1..first).find(is_free).unwrap_or(1);
+        for completed in [&mut self.completed, &mut self.completed_earlier] {
+            completed.take_if(|id| *id == self.last_id);
+        }
         self.last_id
     }
 
@@ -116,6 +123,7 @@ impl Inbound {
             self.take_answers(script);
         }
         only_if(message.qos == 0 || self.exchanges.len() < self.capacity)?;
+        self.has_had_qos2 |= message.qos == 2;
         let id = (message.qos > 0).then(|| self.free_id(picks));
         // A broker's first PUBLISH may have been lost, so DUP says nothing about what the client has seen.
         let fields = fields.with("id", id).with("dup", (id.is_some() && picks.get(&DUP)).then_some(true));
@@ -127,6 +135,7 @@ impl Inbound {
                 line.checks(&ACKNOWLEDGES).under(Load::Open(self.exchanges.len() + 1));
             }
             self.is_out_of_order |= message.qos == 2 && !self.exchanges.is_empty();
+            self.completed = id.filter(|_| message.qos == 2).or(self.completed);
             self.due.push(message);
             return Some(());
         }
@@ -171,6 +180,7 @@ impl Inbound {
             .checks(if only_completes { &COMPLETES } else { &ACKNOWLEDGES })
             .under(Load::Open(self.exchanges.len()));
         for (kind, id) in answers {
+            self.completed = (kind == "pubcomp").then_some(id).or(self.completed);
             let Some(at) = self.exchanges.iter().position(|open| open.id == id) else { continue };
             match (kind, self.exchanges[at].stage) {
                 ("pubrec", Stage::Sent) => self.exchanges[at].stage = Stage::Received,
@@ -211,6 +221,16 @@ impl Inbound {
         Some(())
     }
 
+    /// As a broker does whose connection ended before the PUBCOMP reached it.
+    pub fn release_again(&mut self, script: &mut Script) -> Played {
+        let id = self.completed_earlier.take()?;
+        self.unsent.push(fields! { id: id }.packet("pubrel"));
+        self.answers.push(("pubcomp", id));
+        self.write(script);
+        self.take_answers(script);
+        Some(())
+    }
+
     pub fn release_all(&mut self, script: &mut Script) {
         while self.release(&Move::plain("release"), false, script).is_some() {}
         self.write(script);
@@ -224,12 +244,17 @@ impl Inbound {
     /// The link has ended, and whatever was not answered may never have been read.
     pub fn lose_link(&mut self, is_lasting: bool) {
         self.answers.clear();
+        self.completed_earlier = self.completed.take().or(self.completed_earlier).filter(|_| is_lasting);
         self.perhaps.extend(self.due.extract_if(.., |message| message.qos == 0));
         let unanswered = self.exchanges.iter().filter(|open| open.message.qos == 1 || !is_lasting);
         self.perhaps.extend(unanswered.map(|open| open.message.clone()));
         if !is_lasting {
             self.exchanges.clear();
         }
+    }
+
+    pub fn has_resends(&self) -> bool {
+        self.exchanges.iter().any(|open| open.stage != Stage::Received)
     }
 
     /// As a broker does when the session resumes.

@@ -9,7 +9,7 @@ mod wear;
 
 use std::sync::Arc;
 
-use self::connection::{ENDING, Ending, KEEPALIVE, Keepalive, LASTING};
+use self::connection::{ALIASES, ENDING, KEEPALIVE, Keepalive, LASTING, QUOTA};
 use self::inbound::{HOLD, Inbound};
 use self::outbound::{ALL, Flight, Request};
 pub use self::release::ReleaseModel;
@@ -22,8 +22,8 @@ use super::offer::Offer;
 use super::script::Script;
 use crate::spec::Role;
 
-/// Which topic alias a message uses; 0 for none.
-const ALIAS: Choice<usize> = Choice::new("alias", 20, &[0, 1, 2]);
+/// Which topic alias a message uses where the connection has any; 0 for none.
+const ALIAS: Choice<usize> = Choice::new("alias", 40, &[1, 2, 0]);
 const OWN_TOPIC: &str = "$device.topic";
 
 /// How the harness, as the broker, answers by itself. This outlasts a connection.
@@ -78,6 +78,8 @@ pub struct DeviceModel {
     has_orphans: bool,
     /// Whether the session has the subscription to the device's own topic, and the one for other topics.
     subscribed: [bool; 2],
+    /// The filters of the application's latest SUBSCRIBE, while it has them.
+    filters: Option<Vec<Name>>,
     policy: Policy,
     inbound: Inbound,
     flights: Vec<Flight>,
@@ -86,6 +88,9 @@ pub struct DeviceModel {
     latest_call: Option<u32>,
     /// The application now answers each message, which no other move allows for.
     is_reacting: bool,
+    has_published: bool,
+    /// The line that waits for `connect` to return.
+    connected_at: Option<usize>,
 }
 
 impl DeviceModel {
@@ -125,7 +130,7 @@ impl DeviceModel {
     }
 
     fn aliased(&mut self, message: &Message, alias: usize) -> Option<Fields> {
-        let takes_aliases = self.settings.as_ref()?.get(&connection::ALIASES) && self.sets_properties();
+        let takes_aliases = self.settings.as_ref()?.get(&ALIASES) && self.sets_properties();
         if alias == 0 || !takes_aliases {
             return Some(message.fields());
         }
@@ -146,6 +151,7 @@ impl DeviceModel {
     }
 
     fn repeat(&mut self, picks: &Move, script: &mut Script) -> Played {
+        only_if(!self.inbound.is_idle())?;
         self.online(picks, script)?;
         self.inbound.repeat(picks, script)
     }
@@ -154,6 +160,12 @@ impl DeviceModel {
         self.online(picks, script)?;
         let is_blocked = self.is_blocked();
         self.inbound.release(picks, is_blocked, script)
+    }
+
+    fn release_again(&mut self, picks: &Move, script: &mut Script) -> Played {
+        only_if(self.inbound.completed_earlier.is_some())?;
+        self.online(picks, script)?;
+        only_if(!self.is_blocked()).and_then(|()| self.inbound.release_again(script))
     }
 
     /// Sees every incoming exchange through, and then holds the client to what it has handed over.
@@ -199,20 +211,22 @@ impl DeviceModel {
 
 impl Model for DeviceModel {
     const ROLE: Role = Role::Device;
+    const STAND_INS: &'static [&'static str] = &["cut", "publish", "deliver"];
 
     #[rustfmt::skip]
     const MOVES: &'static [MoveKind<Self>] = &[
         MoveKind { name: "connect", weight: 4, share: 70, play: Self::connect, axes: &[
-            LASTING.axis, connection::FORGOTTEN.axis, connection::WILL.axis, connection::LOGIN.axis,
+            LASTING.axis, connection::FORGOTTEN.axis, connection::QUEUED.axis,
+ connection::WILL.axis, connection::LOGIN.axis,
             connection::LONG_FIELD.axis, connection::FIELD_LENGTH.axis, KEEPALIVE.axis,
-            connection::QUOTA.axis, connection::ALIASES.axis,
+            QUOTA.axis, ALIASES.axis,
             inbound::SPLIT.axis,
         ] },
         MoveKind { name: "cut", weight: 8, share: 80, play: Self::cut, axes: &[ENDING.axis, connection::ABRUPT.axis] },
         MoveKind { name: "refuse", weight: 3, share: 35, play: Self::refuse, axes: &[connection::REFUSAL.axis] },
         MoveKind { name: "publish", weight: 10, share: 80, play: Self::publish, axes: &[
             LASTING.axis, QOS.axis, HOLD.axis, SIZE.axis, LENGTH.axis, RETAIN.axis, EXTRA.axis, ALIAS.axis,
-            outbound::AS_TEXT.axis,
+            outbound::AS_TEXT.axis, QUOTA.axis, ALIASES.axis,
         ] },
         MoveKind { name: "acknowledge", weight: 8, share: 90, play: Self::acknowledge, axes: &[
             inbound::WHICH.axis, ALL.axis, outbound::FORM.axis, inbound::SPLIT.axis,
@@ -226,7 +240,7 @@ impl Model for DeviceModel {
         MoveKind { name: "ping", weight: 2, share: 25, play: Self::ping, axes: &[] },
         MoveKind { name: "deliver", weight: 12, share: 80, play: Self::deliver, axes: &[
             LASTING.axis, QOS.axis, HOLD.axis, SIZE.axis, LENGTH.axis, RETAIN.axis, EXTRA.axis, ALIAS.axis,
-            inbound::ID.axis, inbound::DUP.axis, inbound::SPLIT.axis,
+            inbound::ID.axis, inbound::DUP.axis, inbound::SPLIT.axis, ALIASES.axis, connection::QUEUED.axis,
         ] },
         MoveKind { name: "burst", weight: 3, share: 35, play: Self::burst, axes: &[
             LASTING.axis, QOS.axis, inbound::BURST.axis,
@@ -250,7 +264,8 @@ impl Model for DeviceModel {
         MoveKind { name: "react", weight: 3, share: 20, play: Self::react, axes: &[
             LASTING.axis, QOS.axis, mishap::ANSWER_QOS.axis, inbound::BURST.axis, mishap::INTERRUPTED.axis,
         ] },
-        MoveKind { name: "idle", weight: 1, share: 50, play: Self::idle, axes: &[] },
+        MoveKind { name: "release-again", weight: 3, share: 60, play: Self::release_again, axes: &[] },
+        MoveKind { name: "idle", weight: 1, share: 20, play: Self::idle, axes: &[] },
         MoveKind { name: "check-messages", weight: 1, share: 50, play: Self::check_messages, axes: &[] },
         MoveKind { name: "check-packets", weight: 1, share: 50, play: Self::check_packets, axes: &[] },
     ];
@@ -266,11 +281,14 @@ impl Model for DeviceModel {
             is_lasting: false,
             has_orphans: false,
             subscribed: [false; 2],
+            filters: None,
             policy: Policy::default(),
             flights: Vec::new(),
             request: None,
             latest_call: None,
             is_reacting: false,
+            has_published: false,
+            connected_at: None,
         }
     }
 
@@ -280,7 +298,8 @@ impl Model for DeviceModel {
 
     fn state(&self) -> u64 {
         let flights = self.flights.iter().take(3).map(Flight::state).collect::<Vec<_>>();
-        let link = self.link.as_ref().map(|link| link.quota);
+        let room = |quota: usize| quota > self.flights.len();
+        let link = self.link.as_ref().map(|link| (link.quota.map(room), link.takes_aliases));
         digest((
             link,
             self.is_lasting,
@@ -293,10 +312,28 @@ impl Model for DeviceModel {
 
     fn closing_moves(&self) -> Vec<Move> {
         let is_timed = self.settings.as_ref().is_some_and(|picks| picks.get(&KEEPALIVE) == Keepalive::Brief);
-        let mut moves = vec![Move::plain("acknowledge").with(&ALL, true)];
+        let mut moves = Vec::new();
+        if let Some(quota) = self.link.as_ref().and_then(|link| link.quota) {
+            // More than the quota has room for, and then room for one at a time.
+            let held = Move::plain("publish").with(&HOLD, true).with(&QOS, self.numbers as u8 % 2 + 1);
+            moves.extend(vec![held; (quota + 2).saturating_sub(self.flights.len())]);
+        } else if self.is_lasting && (!self.flights.is_empty() || !self.inbound.is_idle()) {
+            // What is still open has to outlast the connection, even if the next has less room.
+            let tighter = self.settings.clone().filter(|_| self.offer.is_v5() && self.flights.len() > 1);
+            let tighter =
+                tighter.map(|picks| picks.with(&QUOTA, Some(1)).with(&connection::FORGOTTEN, false));
+            moves.extend([Move::plain("cut")].into_iter().chain(tighter));
+        }
+        moves.extend([Move::plain("repeat"), Move::plain("acknowledge").with(&ALL, true)]);
         // What the client has wrongly kept shows only on the next connection.
-        moves.extend(self.is_lasting.then(|| Move::plain("cut").with(&ENDING, Ending::Reset)));
-        moves.extend(["publish", "deliver", "check-messages", "check-packets"].map(Move::plain));
+        moves.extend(
+            (self.is_lasting && (self.has_published || self.inbound.has_had_qos2))
+                .then(|| Move::plain("cut")),
+        );
+        moves.extend(["release-again", "release", "publish"].map(Move::plain));
+        // Under an id that has been used before.
+        moves.push(Move::plain("deliver").with(&QOS, if self.inbound.has_had_qos2 { 2 } else { 1 }));
+        moves.extend(["check-messages", "check-packets"].map(Move::plain));
         moves.extend(is_timed.then(|| Move::plain("idle")));
         moves
     }

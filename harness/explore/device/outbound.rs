@@ -52,7 +52,7 @@ pub struct Flight {
 
 impl Flight {
     pub fn state(&self) -> impl std::hash::Hash + use<> {
-        (self.message.qos, self.stage, self.is_owed_again, self.has_call)
+        (self.message.qos, self.stage, self.has_call)
     }
 
     fn is_on_the_wire(&self) -> bool {
@@ -82,12 +82,17 @@ impl DeviceModel {
         self.online(picks, script)?;
         only_if(!self.is_blocked())?;
         self.catch_up(script);
+        // A client that blocks is given no call before its last has returned, with or without a step that says so.
+        if !self.offer.has("inflight") && self.connected_at == script.lines.len().checked_sub(1) {
+            script.lines.last_mut()?.aside();
+        }
         Some(())
     }
 
     pub(super) fn outgoing(&mut self, picks: &Move) -> Option<Message> {
         let topic = Name::padded("$ns/out", picks.get(&LENGTH), &self.offer);
         let highest = self.offer.highest_publishing_qos();
+        self.has_published = true;
         let message = Message::new(self.next_number(), topic, picks, highest, &self.offer);
         self.offer.takes(&message, "max_payload").then_some(message)
     }
@@ -266,12 +271,20 @@ impl DeviceModel {
 
     pub(super) fn subscribe(&mut self, picks: &Move, script: &mut Script) -> Played {
         let qos = picks.get(&QOS).min(self.offer.highest_qos());
-        self.ask("subscribe", self.filters(picks)?, qos, picks.get(&HOLD), picks, script)
+        self.ask("subscribe", self.filters(picks)?, qos, picks.get(&HOLD), picks, script)?;
+        self.filters = self.filters(picks).filter(|_| !picks.get(&HOLD));
+        Some(())
     }
 
     pub(super) fn unsubscribe(&mut self, picks: &Move, script: &mut Script) -> Played {
         only_if(self.offer.has("unsubscribe"))?;
-        self.ask("unsubscribe", self.filters(picks)?, 0, picks.get(&HOLD), picks, script)
+        self.online(picks, script)?;
+        // A client may decline to leave what it has not subscribed to.
+        if self.filters.is_none() {
+            self.subscribe(&picks.clone().with(&HOLD, false), script)?;
+        }
+        let filters = self.filters.take()?;
+        self.ask("unsubscribe", filters, 0, picks.get(&HOLD), picks, script)
     }
 
     fn ask(

@@ -191,6 +191,7 @@ impl ReleaseModel {
 impl Model for ReleaseModel {
     const ROLE: Role = Role::Device;
     const MODE: Mode = Mode::Release;
+    const STAND_INS: &'static [&'static str] = &["deliver"];
 
     #[rustfmt::skip]
     const MOVES: &'static [MoveKind<Self>] = &[
