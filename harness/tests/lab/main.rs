@@ -11,6 +11,7 @@ mod bench;
 mod browser;
 mod capture_kinds;
 mod captures;
+mod ci_examples;
 mod console;
 mod contracts;
 mod cortex_m;
