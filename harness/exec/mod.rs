@@ -114,13 +114,11 @@ pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
     }
     let mut result = blank_result(case, subject);
     (result.normalise.ns, result.normalise.masks) = (ns.to_string(), masks);
-    let (timing, login) = (context.conditions.timing, recipe::has_login(&context));
-    let mut runner = CaseRunner::new(case, context, ns, scope, SubjectLimits::new(facts.clone(), lacks));
+    result.recipe.setting = Some(recipe::setting(case, &facts, &context));
+    let mut runner = CaseRunner::new(case, context, ns, scope, SubjectLimits::new(facts, lacks));
     let stop = steps::run(&mut runner, &case.scenario.steps).await.err();
     let stop = teardown::tear_down(&mut runner, stop).await;
     runner.conclude(stop, &mut result);
-    result.recipe.setting =
-        (result.verdict > Verdict::Pass).then(|| recipe::setting(case, &facts, timing, login));
     result
 }
 

@@ -3,14 +3,9 @@
 use serde_json::Value as Json;
 
 use super::CaseContext;
-use super::timing::Timing;
 use crate::model::{Recipe, ScenarioText, Setting};
 use crate::scenario::{Case, Facts};
 use crate::wire::Value;
-
-/// What the verbs read by themselves, whether or not a scenario names it.
-const ALWAYS_READ: [&str; 5] =
-    ["broker.user", "broker.password", "device.topic", "device.keepalive", "device.usual_keepalive"];
 
 /// The whole file, which costs nothing to share. The recorder cuts the scenario out of it.
 pub fn of(case: &Case) -> Recipe {
@@ -18,27 +13,15 @@ pub fn of(case: &Case) -> Recipe {
     Recipe { scenario: file.map(|text| ScenarioText { line: 1, text }), setting: None }
 }
 
-pub fn has_login(context: &CaseContext) -> bool {
-    context.broker.as_ref().is_some_and(|route| route.access.login.is_some())
-}
-
-pub fn setting(case: &Case, facts: &Facts, timing: Timing, login: bool) -> Box<Setting> {
-    let file = of(case).scenario.map(|scenario| scenario.text).unwrap_or_default();
-    let named =
-        [("broker", &facts.broker), ("device", &facts.device), ("rig", &facts.rig)].map(|(name, value)| {
-            let mut json = as_json(name, value);
-            if let Json::Object(map) = &mut json {
-                map.retain(|key, _| {
-                    let path = format!("{name}.{key}");
-                    ALWAYS_READ.contains(&path.as_str()) || file.contains(&path)
-                });
-            }
-            (name.to_owned(), json)
-        });
+/// Of every case, since one that passed may yet be found to have killed its broker.
+pub fn setting(case: &Case, facts: &Facts, context: &CaseContext) -> Box<Setting> {
+    let timing = context.conditions.timing;
+    let named = [("broker", &facts.broker), ("device", &facts.device), ("rig", &facts.rig)];
+    let present = named.into_iter().filter(|(_, value)| !value.is_null());
     Box::new(Setting {
-        values: named.into_iter().filter(|(_, json)| !json.is_null()).collect(),
+        values: present.map(|(name, value)| (name.to_owned(), as_json(name, value))).collect(),
         capabilities: facts.capabilities.iter().cloned().collect(),
-        login,
+        login: context.broker.as_ref().is_some_and(|route| route.access.login.is_some()),
         keepalive: facts.limits.keepalive,
         topic_prefix: facts.limits.prefix().to_owned(),
         patience_ms: timing.patience().as_millis() as u64,

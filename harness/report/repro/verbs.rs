@@ -236,16 +236,18 @@ impl Writer<'_> {
             self.line("    finish(1, \"THE FAULT SHOWS\")");
             return Ok(());
         }
-        let alive = self.links.keys().next().is_some();
-        if !alive {
-            return unfit("the broker was dead before the case had a connection");
-        }
         self.line("pause(1)");
+        self.block("with fault(Missing, OSError):".into(), |writer| writer.greet_and_leave())
+    }
+
+    /// Shows that the broker takes a new client.
+    pub fn greet_and_leave(&mut self) -> Written {
         (self.options, self.save, self.failed) = Default::default();
         self.links.remove("control");
-        self.block("with fault(Missing, OSError):".into(), |it| {
-            it.connect("control", &Draft::plain(Kind::Connect))
-        })
+        self.connect("control", &Draft::plain(Kind::Connect))?;
+        let link = self.link("control")?;
+        self.line(format!("leave({link})"));
+        Ok(())
     }
 }
 

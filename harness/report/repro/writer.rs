@@ -129,7 +129,13 @@ impl<'a> Writer<'a> {
         let facts = Arc::new(Facts { capabilities, broker, device, rig, ..Facts::default() });
         let scope =
             case.scope(&format!("{}{}", setting.topic_prefix, recorded.normalise.ns), facts.clone())?;
-        let targets = fault.findings.iter().map(|&it| Some((step_of(&case.scenario.steps, it)?.order, it)));
+        // A broker is found dead only after the case, so any of its steps may have killed it.
+        let is_broker_dead = fault.sign == Sign::Death && case.scenario.subject == Role::Broker;
+        let order_of = |finding: &Finding| match is_broker_dead {
+            true => Some(usize::MAX),
+            false => step_of(&case.scenario.steps, finding).map(|step| step.order),
+        };
+        let targets = fault.findings.iter().map(|&finding| Some((order_of(finding)?, finding)));
         let Some(targets) = targets.collect() else { return unfit("its fault belongs to none of its steps") };
         Ok(Self {
             case,
@@ -179,7 +185,13 @@ impl<'a> Writer<'a> {
                 self.assign(name, template)?;
             }
         }
-        self.walk(&scenario.steps)?;
+        if self.fault.sign == Sign::Death && !self.faces_device() {
+            self.line("# The broker must be alive to begin with.");
+            self.greet_and_leave()?;
+            self.block("with contextlib.suppress(Missing, OSError):".into(), |it| it.walk(&scenario.steps))?;
+        } else {
+            self.walk(&scenario.steps)?;
+        }
         match self.fault.sign {
             Sign::Step if self.steps.lines.iter().any(|line| line.trim().starts_with("with fault(")) => {}
             Sign::Step => return unfit("the step that failed is not one that a script can judge"),

@@ -162,3 +162,37 @@ fn a_script_plays_the_broker_to_a_real_client() {
         assert_exits(&mut python(&script, port), status, words);
     }
 }
+
+/// Relays to a broker, and dies of a PUBLISH with DUP at QoS 0.
+const FRAIL_BROKER: &str = r#"
+import os, socket, sys, threading
+def relay(source, target):
+    while data := source.recv(65536):
+        target.sendall(data) if data[0] != 0x38 else os._exit(1)
+    target.shutdown(socket.SHUT_WR)
+listener = socket.create_server(("127.0.0.1", int(sys.argv[1])))
+while True:
+    ends = [listener.accept()[0], socket.create_connection(("127.0.0.1", int(sys.argv[2])))]
+    for pair in (ends, ends[::-1]):
+        threading.Thread(target=relay, args=pair).start()
+"#;
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn a_script_kills_the_broker_that_its_case_killed() {
+    let (folder, (_reference, sound), [port]) = (TempDir::new().unwrap(), reference_broker(), free_ports());
+    let (frail, rig) = (folder.path().join("frail.py"), folder.path().join("rig.yaml"));
+    fs::write(&frail, FRAIL_BROKER).unwrap();
+    let start = format!("start: {{ run: [python3, frail.py, $port.mqtt, '{sound}'] }}");
+    fs::write(&rig, format!("format: 1\nbroker:\n  url: mqtt://127.0.0.1:$port.mqtt\n  {start}\n")).unwrap();
+    let case = "broker/3.3-publish/header/dup-at-qos0@5";
+    let run = run(&["--rig", rig.to_str().unwrap(), "--case", case]);
+    let script = script(&run, case);
+
+    assert_exits(&mut python(&script, port), 2, "Could not tell");
+    let mut broker =
+        Peer::start(Command::new("python3").arg(frail).args([port, sound].map(|it| it.to_string())));
+    broker.wait_for_port(port);
+    assert_exits(&mut python(&script, port), 1, "THE FAULT SHOWS");
+    assert_exits(&mut python(&script, sound), 0, "does not show");
+}
