@@ -128,8 +128,8 @@ impl Connections {
         let (old, new) = (self.of(BROKER).filter(|&id| self.all[id].accepted)?, self.successor()?);
         let dialled = self.all[new].dialled();
         self.claim(|state| state.dialled() == dialled && state.is_open());
-        // After an ending of the scenario's own making, a later `accept` may still mean this connection.
-        if self.all[old].our_close.is_none() || self.all[old].disconnected_at.is_some() {
+        // After any ending but sleep, a later `accept` may still mean this connection.
+        if self.is_asleep(old) {
             self.all[new].note_greeted();
         }
         if self.all[old].is_open() {
