@@ -28,6 +28,8 @@ pub struct Waking {
     pub follow: Follow,
     /// A step has asked the device to connect, so it need not do so by itself.
     pub is_wanted: bool,
+    /// A step has given the device cause to publish, by the stimulus or by a message.
+    pub is_provoked: bool,
     pub booted_at: Option<Instant>,
     /// When the case began, with a device that cannot be restarted.
     pub asleep_since: Option<Instant>,

@@ -92,7 +92,12 @@ pub async fn stimulate_sleeper(run: &mut CaseRunner<'_>, sleep: Sleep) -> StepRe
         let over = |run: &CaseRunner| run.connections.has_left(id) || !run.connections[id].is_open();
         run.wait_until(run.step.in_about(sleep.awake * 2 + OWN_RETRY), over).await?;
         run.sleep(run.step.timing().scaled(FALLING_ASLEEP)).await?;
+        // `online` could not wait for what it says on connecting, which must not pass for an answer.
+        if !run.waking.is_provoked {
+            run.connections[id].discard(|_| true);
+        }
     }
+    run.waking.is_provoked = true;
     wake(run, true).await
 }
 
@@ -113,6 +118,7 @@ pub async fn open_window(run: &mut CaseRunner<'_>, id: usize) -> StepResult<()> 
 /// Accepts the next wake of a device that is asleep, as a broker keeps a message for it until then.
 pub async fn have_awake(run: &mut CaseRunner<'_>) -> StepResult<()> {
     let Some(id) = run.connections.of(BROKER).filter(|_| sleep_of(run).is_some()) else { return Ok(()) };
+    run.waking.is_provoked = true;
     run.connections.hold_acknowledgements(id, run.step.in_about(HOLD));
     run.catch_up();
     if !run.connections.is_asleep(id) {
