@@ -16,11 +16,15 @@ use crate::analysis::faults;
 use crate::analysis::waiver::waiver_for;
 use crate::model::text::{printable, shell_line};
 use crate::model::{CaseResult, Closing, Frame, Happening, Report, Verdict};
+use crate::report::repro::Reproductions;
 use crate::spec::{Role, catalogue};
 use crate::wire::{self, Side, Version};
 
 /// A frame of junk can decode into hundreds of fields.
 const MOST_FIELDS: usize = 64;
+
+/// Later cases offer the command that prints their script.
+const MOST_HANDOUTS: usize = 400;
 
 /// Stands in a text for the case's `$ns`, without which most packets and lines are the same in many cases.
 const NS: &str = "\x7f";
@@ -79,6 +83,17 @@ struct Case {
     events: Vec<(u64, char, usize, u8, usize)>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     findings: Vec<Finding>,
+    /// Its script and its scenario, if it did not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    handouts: Option<[Handout; 2]>,
+}
+
+/// Scripts share most of their paragraphs, so each is a list of those.
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Handout {
+    Paragraphs(Vec<Text>),
+    Missing(Text),
 }
 
 #[derive(Serialize)]
@@ -98,7 +113,13 @@ pub fn data(report: &Report, news: &News) -> String {
         data.subjects.insert(&subject.name, printable(&about.format(", ").to_string()).into_owned());
         data.repeat.extend(report.repeat_prefix(&subject.name).map(|prefix| (subject.name.as_str(), prefix)));
     }
+    let reproductions = Reproductions::new(report);
     data.cases = report.cases.iter().map(|case| data.case(report, case, news)).collect();
+    let with_findings = report.cases.iter().enumerate().filter(|(_, case)| !case.findings.is_empty());
+    for (at, case) in with_findings.filter(|_| !report.customer_edition).take(MOST_HANDOUTS) {
+        let handouts = [reproductions.script(case), reproductions.scenario(case)];
+        data.cases[at].handouts = Some(handouts.map(|handout| data.handout(handout)));
+    }
     serde_json::to_string(&data).expect("plain data")
 }
 
@@ -109,6 +130,14 @@ impl<'a> Data<'a> {
             text = text.replace(self.ns, NS).into();
         }
         self.texts.get_index_of(&*text).unwrap_or_else(|| self.texts.insert_full(text.into_owned()).0)
+    }
+
+    fn handout(&mut self, handout: Result<String, String>) -> Handout {
+        let mut verbatim = |text: &str| self.texts.insert_full(text.to_owned()).0;
+        match handout {
+            Ok(text) => Handout::Paragraphs(text.split("\n\n").map(verbatim).collect()),
+            Err(reason) => Handout::Missing(verbatim(&printable(&reason))),
+        }
     }
 
     fn list<'b>(&mut self, rules: impl Iterator<Item = &'b crate::spec::Rule>) -> usize {
@@ -175,6 +204,7 @@ impl<'a> Data<'a> {
                 .collect(),
             events: timeline.iter().map(|event| self.event(case, event.at_us, &event.what)).collect(),
             findings,
+            handouts: None,
         }
     }
 

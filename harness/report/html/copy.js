@@ -17,9 +17,17 @@ function copyButton(label, text) {
   return button;
 }
 
+function handoutButton(what, { paragraphs, missing }) {
+  if (!paragraphs) return element("small", "", `No ${what}: ${data.texts[missing]}.`);
+  return copyButton(`Copy ${what}`, () => paragraphs.map((at) => data.texts[at]).join("\n\n"));
+}
+
 function copyButtons(shown) {
   const repeat = repeatCommand(shown);
-  return [copyButton("Copy transcript", () => transcript(shown)), repeat && copyButton("Copy command", () => repeat)];
+  const buttons = [copyButton("Copy transcript", () => transcript(shown)), repeat && copyButton("Copy command", () => repeat)];
+  if (shown.handouts) return [...buttons, handoutButton("scenario", shown.handouts[1]), handoutButton("script", shown.handouts[0])];
+  const printing = `mqtt-hil repro DIR --case ${shown.word ?? shown.id}${shown.findings.length ? "" : " --scenario"}`;
+  return [...buttons, repeat && copyButton(`Copy the command for its ${shown.findings.length ? "script" : "scenario"}`, () => printing)];
 }
 
 function transcriptLines(shown, [microseconds, kind, connection, byBroker, content], at) {

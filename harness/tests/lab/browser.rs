@@ -73,6 +73,10 @@ impl Browser {
         self.call("Runtime.evaluate", json!({ "expression": moved, "awaitPromise": true }));
     }
 
+    pub fn place_in_history(&mut self) -> Value {
+        self.call("Page.getNavigationHistory", json!({}))["currentIndex"].take()
+    }
+
     pub fn back(&mut self) {
         self.traverse("history.back()");
     }
@@ -92,7 +96,7 @@ impl Browser {
     /// What the button with this label puts on the clipboard.
     pub fn copy(&mut self, label: &str) -> String {
         let copied = self.eval(&format!(
-            "(() => {{ let text; window.oncopy = (event) => void (text = event.clipboardData.getData('text/plain'));
+            "(() => {{ let text; addEventListener('copy', (event) => (text = event.clipboardData.getData('text/plain')));
                 const button = [...document.querySelectorAll('button')].find((it) => it.textContent === {});
                 button.click(); return button.textContent === 'Copied' && text }})()",
             json!(label)

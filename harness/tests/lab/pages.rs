@@ -148,7 +148,7 @@ fn cases_are_found_named_and_left_as_a_reader_expects() {
         assert_eq!(browser.texts(".case:has(.fail)").len(), found, "{typed}");
     }
     browser.type_into("#statements input", "mqtt-3.1.2-1");
-    assert_eq!(browser.texts("#statements td.rule"), ["MQTT-3.1.2-1"]);
+    assert_eq!(browser.texts("#statements td.rule"), ["MQTT-3.1.2-1"; 2]);
 
     // A filter that is changed from far down shows its first result.
     browser.type_into("#statements input", "e");
@@ -159,16 +159,13 @@ fn cases_are_found_named_and_left_as_a_reader_expects() {
     browser.type_into("#cases input", "filter");
     browser.click(".scenario summary");
     browser.click(".scenario summary");
-    let (view, entries) = (browser.eval(VIEW), browser.eval("navigation.currentEntry.index"));
+    let (view, entries) = (browser.eval(VIEW), browser.place_in_history());
     for leave in ["document.querySelector('#about .close').click()", "document.onkeydown({ key: 'Escape' })"]
     {
         browser.click(".case");
         assert!(browser.texts(".remark.due")[0].contains("a close"));
         browser.traverse(leave);
-        assert_eq!(
-            [browser.eval(VIEW), browser.eval("navigation.currentEntry.index")],
-            [view.clone(), entries.clone()]
-        );
+        assert_eq!([browser.eval(VIEW), browser.place_in_history()], [view.clone(), entries.clone()]);
         assert!(browser.is_in_view(".case:focus"));
     }
 
@@ -182,8 +179,8 @@ fn cases_are_found_named_and_left_as_a_reader_expects() {
 
 #[test]
 #[ignore = "needs the lab: fixtures/lab/run"]
-fn a_transcript_is_copied_with_its_marked_byte() {
-    let (_folder, mut browser) = faulty();
+fn a_case_is_copied_as_a_transcript_a_script_and_a_scenario() {
+    let (folder, mut browser) = faulty();
     browser.click(".finding:has(mark) .cases a");
     let transcript = browser.copy("Copy transcript");
     assert!(transcript.starts_with("```text\nsubject   cam"), "{transcript}");
@@ -193,6 +190,11 @@ fn a_transcript_is_copied_with_its_marked_byte() {
     );
     let mut lines = transcript.lines().skip_while(|line| !line.starts_with('>')).skip(1);
     assert_eq!([(); 2].map(|()| &lines.next().unwrap()[17..19]), ["30", "^^"]);
+    for (label, options) in [("Copy script", &[][..]), ("Copy scenario", &["--scenario"])] {
+        let repro = ["repro", "v1", "--case", "s/length@3.1.1,size=2"];
+        let printed = mqtt_hil().current_dir(&folder).args(repro).args(options).output().unwrap().stdout;
+        assert_eq!(browser.copy(label), String::from_utf8(printed).unwrap());
+    }
     assert!(browser.copy("Copy command").ends_with("--case 's/length@3.1.1,size=2'"));
 }
 
