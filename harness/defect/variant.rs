@@ -7,9 +7,11 @@ use include_dir::{Dir, include_dir};
 use itertools::Itertools;
 
 use super::file::{Alteration, Keys, entries_of, read_all, refuse_namesakes, under, versions};
+use super::plant::Plant;
 use crate::broker::Options;
 use crate::error::{InputError, Location};
 use crate::input::yaml::{Entry, Node};
+use crate::run::Filters;
 use crate::scenario::{Scope, Template, truth};
 use crate::spec::{Role, Rule};
 use crate::wire::{Value, Version};
@@ -28,9 +30,17 @@ pub struct Variant {
     pub version: Version,
     pub allowed_by: Vec<Rule>,
     pub(super) alteration: Arc<Alteration>,
-    pub(super) reference: Option<Options>,
+    pub reference: Option<Options>,
     /// It is played over TCP and in real time, as every device is.
-    pub(super) needs_sockets: bool,
+    pub needs_sockets: bool,
+}
+
+impl Variant {
+    /// Makes it in the link of each case. None if its options alone make it.
+    pub fn filters(&self) -> Option<Filters> {
+        let alteration = Some(self.alteration.clone()).filter(|alteration| !alteration.is_empty())?;
+        Some(Box::new(move || Box::new(Plant::new(alteration.clone()))))
+    }
 }
 
 /// With no paths, the built-in variants.

@@ -9,14 +9,14 @@ use super::message::QOS;
 use super::moves::{Move, find_pattern};
 use super::script::Script;
 use super::trial::{Failure, Signature};
-use crate::model::CaseResult;
+use crate::model::{CaseResult, Symptom};
 use crate::scenario::Scenario;
 use crate::spec::Role;
 use crate::wire::Version;
 
 /// How often failures that look alike are shrunk. Each time may show another way to the same cause, or a new cause.
 const MOST_LOOKS: usize = 4;
-const LONGEST_NAME: usize = 60;
+const LONGEST_NAME: usize = 80;
 
 /// A session as a file keeps it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -47,6 +47,12 @@ struct Cause {
     shape: Vec<Move>,
 }
 
+/// The sizes and the places of cuts that a session needs. One fault of a buffer shows in many kinds of packet.
+fn edges(moves: &[Move]) -> Vec<(&'static str, u8)> {
+    let picks = moves.iter().flat_map(|it| it.picks.iter().copied());
+    picks.filter(|(axis, _)| ["split", "size", "length"].contains(axis)).sorted().dedup().collect()
+}
+
 /// A session's moves, at any QoS.
 fn shape(script: &Script) -> Vec<Move> {
     script.moves.iter().map(|it| it.clone().picking(QOS.axis.name, 0)).collect()
@@ -68,7 +74,9 @@ impl Causes {
 
     pub fn is_worth_a_look(&self, failure: &Failure) -> bool {
         let signature = failure.signature();
-        !(failure.is_monitors && self.has(&signature))
+        // Another session's message needs that session, so no scenario could show it.
+        failure.symptom != Symptom::ForeignMessage
+            && !(failure.is_monitors && self.has(&signature))
             && self.looks.get(&signature).is_none_or(|looks| *looks < MOST_LOOKS)
     }
 
@@ -84,7 +92,11 @@ impl Causes {
     pub fn explain(&self, script: &Script, failure: &Failure) -> bool {
         // A single move does too much for its faults to be one.
         let shape = Some(shape(script)).filter(|shape| shape.len() > 1);
-        self.has(&failure.signature()) || self.known.iter().any(|cause| Some(&cause.shape) == shape.as_ref())
+        let own_edges = edges(&script.moves);
+        let is_alike = |cause: &Cause| {
+            Some(&cause.shape) == shape.as_ref() || !own_edges.is_empty() && edges(&cause.shape) == own_edges
+        };
+        self.has(&failure.signature()) || self.known.iter().any(is_alike)
     }
 
     pub fn avoid(&mut self, script: &Script, failure: &Failure) {
@@ -111,10 +123,15 @@ impl Causes {
 
     /// A name that says what is demanded and what was seen.
     pub fn name_for(&self, role: Role, failure: &Failure) -> String {
-        let words = format!("{role} {} {}", failure.signature().demand, failure.symptom).to_lowercase();
+        let seen = if let Symptom::Untrue { .. } = failure.symptom {
+            String::new()
+        } else {
+            failure.symptom.to_string()
+        };
+        let words = format!("{role} {} {seen}", failure.signature().demand).to_lowercase();
         let words =
             words.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-        let stem: String = words.dedup().join("-").chars().take(LONGEST_NAME).collect();
+        let stem: String = words.unique().join("-").chars().take(LONGEST_NAME).collect();
         let numbered = (2..).map(|number| format!("{stem}-{number}"));
         std::iter::once(stem.clone()).chain(numbered).find(|name| !self.names.contains(name)).unwrap_or(stem)
     }

@@ -20,7 +20,6 @@ impl Demand {
 macro_rules! demands {
     ($list:ident: $($constant:ident = $name:literal, $old:literal, $new:literal, $title:literal;)*) => {
         $(pub static $constant: Demand = Demand { name: $name, title: $title, rules: [$old, $new] };)*
-        #[cfg(test)]
         pub static $list: &[&Demand] = &[$(&$constant),*];
     };
 }

@@ -21,10 +21,10 @@ const CANDIDATES: usize = 3;
 /// After a way to a rare state.
 const MOST_FURTHER_MOVES: usize = 5;
 const MOST_WAYS: usize = 4096;
-/// A kind of move with a smaller share takes long, and is no part of a way.
+/// A kind of move with a smaller share takes long. It is no part of a way, and a session has one at most.
 const QUICK_SHARE: u8 = 20;
 /// A kind of move is drawn more often than its share until it has been made about so many times.
-const FIRST_USES: u32 = 4;
+const FIRST_USES: u32 = 2;
 
 /// How often the sessions have done each thing. It is bounded by the model's states and moves.
 #[derive(Default)]
@@ -145,7 +145,10 @@ impl Generator {
                 break;
             }
             let previous = moves.last().map_or("", |last| last.kind);
-            let candidates = (0..CANDIDATES).filter_map(|_| theme.draw_move(random));
+            let has_slow = !moves.iter().all(is_quick);
+            let candidates = (0..CANDIDATES)
+                .filter_map(|_| theme.draw_move(random))
+                .filter(|next| !has_slow || is_quick(next));
             let mut candidates = candidates
                 .map(|next| (self.coverage.novelty(state, previous, &next), next))
                 .sorted_by(|(a, _), (b, _)| b.total_cmp(a));

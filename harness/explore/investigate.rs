@@ -126,6 +126,7 @@ impl<M: Model> Search<'_, M> {
             }
         }
         self.tally.unconfirmed += 1;
+        self.crowd = self.crowd.div_ceil(2);
         Ok(())
     }
 

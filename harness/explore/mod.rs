@@ -3,22 +3,22 @@
 //! `generate` draws a session as `moves`. A `model` of the subject writes what must follow from them as a `script`,
 //! which `trial` plays like any case. `search` does that until one fails, and `investigate` shrinks and confirms it.
 
-mod broker;
-mod cause;
-mod demand;
-mod device;
+pub mod broker;
+pub mod cause;
+pub mod demand;
+pub mod device;
 mod fields;
-mod generate;
+pub mod generate;
 mod investigate;
 mod message;
-mod model;
-mod moves;
-mod offer;
-mod script;
+pub mod model;
+pub mod moves;
+pub mod offer;
+pub mod script;
 mod search;
-mod shrink;
+pub mod shrink;
 mod survey;
-mod trial;
+pub mod trial;
 
 use std::sync::Arc;
 

@@ -192,7 +192,13 @@ impl Script {
             .iter()
             .enumerate()
             .filter(|(at, line)| *at <= last && (*at >= failing || !line.is_aside));
-        Self { lines: lines.map(|(_, line)| line.clone()).collect(), ..self.clone() }
+        let mut script = Self { lines: lines.map(|(_, line)| line.clone()).collect(), ..self.clone() };
+        // What a call sends may come after its reply.
+        let last = script.lines.last().map(|line| &line.step.body);
+        if matches!(last, Some(StepBody::Act { actor, .. }) if actor == "device") {
+            script.pause(Duration::ZERO);
+        }
+        script
     }
 
     pub fn without_unused_names(mut self) -> Self {

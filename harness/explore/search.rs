@@ -19,7 +19,7 @@ use super::script::{Pace, Script};
 use super::survey::{Survey, survey};
 use super::trial::{self, Outcome};
 use crate::error::RigError;
-use crate::model::{CaseResult, Mode, Verdict};
+use crate::model::{CaseResult, Finding, Mode, Symptom, Verdict};
 use crate::run::Stage;
 use crate::spec::Role;
 use crate::wire::Version;
@@ -32,6 +32,9 @@ const CAREFUL_PAUSE: Duration = Duration::from_millis(300);
 const LAST_SHRINKING: Duration = Duration::from_secs(10);
 /// Sessions in a row that the rig may spoil.
 const MOST_RIG_FAULTS: usize = 5;
+const FIRST_CROWD: usize = 16;
+const STRAY: &str =
+    "the broker has sent one session's message to another, which no one scenario can show; `run` judges that";
 const MOST_REASONS: usize = 20;
 
 #[derive(Clone, Default)]
@@ -64,7 +67,7 @@ pub struct Tally {
 }
 
 pub enum News<'a> {
-    /// A version's ordinary session, which has passed.
+    /// A version's ordinary session, unless it has a fault to shrink.
     Ordinary(Box<CaseResult>),
     Progress(&'a Tally),
     Shrinking {
@@ -92,6 +95,8 @@ pub struct Search<'a, M> {
     pub seed: u64,
     pub patience: Duration,
     pub brisk_pause: Duration,
+    /// How many sessions run at once. It grows while they pass, and halves when one passes only alone.
+    pub crowd: usize,
     careful_pause: Duration,
     running: JoinSet<(Result<Outcome, RigError>, Drawn)>,
     /// Faults that wait out the whole patience of `run`, while the search goes on.
@@ -124,14 +129,17 @@ impl<'a, M: Model> Search<'a, M> {
             let Survey { offer, ordinary } = survey::<M>(&stage, version).await?;
             let offer = Arc::new(offer);
             offers.insert(version, offer.clone());
-            if ordinary.verdict == Verdict::Fail {
+            let is_own = |finding: &Finding| {
+                finding.verdict == Verdict::Fail && finding.symptom != Symptom::ForeignMessage
+            };
+            if ordinary.findings.iter().any(is_own) {
                 let mut session = Session::<M>::begin(&offer, Pace::Brisk(Duration::ZERO));
                 session.close();
                 queue.push_back(Drawn { number: 0, version, moves: session.script.moves });
                 working.push(offer);
                 continue;
             }
-            if matches!(ordinary.verdict, Verdict::Pass | Verdict::Warn) {
+            if matches!(ordinary.verdict, Verdict::Pass | Verdict::Warn | Verdict::Fail) {
                 slowest = slowest.max(ordinary.duration_ms);
                 working.push(offer);
             } else {
@@ -156,6 +164,7 @@ impl<'a, M: Model> Search<'a, M> {
                 .min(timing.patience()),
             brisk_pause: timing.scaled(BRISK_PAUSE),
             careful_pause: timing.scaled(CAREFUL_PAUSE).max(Duration::from_secs(round_trips.as_secs())),
+            crowd: FIRST_CROWD,
             seed: bounds.seed,
             causes: Causes::default(),
             tally: Tally::default(),
@@ -221,7 +230,7 @@ impl<'a, M: Model> Search<'a, M> {
             Some(Drawn { number: tally.sessions, version, moves })
         })?;
         self.causes.steer_clear(next.version, &mut next.moves, next.number as usize);
-        if self.recent.len() > 2 * self.stage.width() {
+        if self.recent.len() > 2 * self.crowd {
             self.recent.pop_front();
         }
         self.recent.push_back(next.clone());
@@ -233,7 +242,7 @@ impl<'a, M: Model> Search<'a, M> {
         let (mut suspects, mut quiet_from) = (Vec::new(), None);
         loop {
             while suspects.is_empty()
-                && self.running.len() < self.stage.width()
+                && self.running.len() < self.crowd.min(self.stage.width())
                 && let Some(drawn) = self.next_session()
             {
                 let (stage, patience) = (self.stage.clone(), self.patience);
@@ -268,9 +277,13 @@ impl<'a, M: Model> Search<'a, M> {
     fn is_suspect(&mut self, outcome: Outcome) -> Result<bool, RigError> {
         let reason = match outcome {
             Outcome::Judged(failures) => {
+                if failures.iter().any(|failure| failure.symptom == Symptom::ForeignMessage) {
+                    (self.tell)(News::Note(STRAY.into()));
+                }
                 let is_new = failures.iter().any(|failure| self.causes.is_worth_a_look(failure));
                 self.tally.repeats += u64::from(!is_new && !failures.is_empty());
                 self.rig_faults = 0;
+                self.crowd = (self.crowd + 1).min(self.stage.width());
                 return Ok(is_new);
             }
             Outcome::CutShort(reason) => reason,

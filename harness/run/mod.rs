@@ -36,7 +36,7 @@ pub use self::broker_scheduler::BrokerScheduler;
 pub use self::checkup::{Checkup, Trial};
 pub use self::device_network::DeviceNetwork;
 pub use self::select::{Selected, Selection};
-pub use self::stage::Stage;
+pub use self::stage::{Filters, Stage};
 pub use self::worker::BoardWorker;
 use crate::exec::Timing;
 use crate::model::{CaseResult, Ending, Events, RunEvent, Verdict};

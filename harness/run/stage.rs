@@ -22,7 +22,7 @@ use crate::scenario::{Case, Facts};
 use crate::wire::Version;
 
 /// Enough to keep a broker busy while some wait for its timers.
-const BROKER_CASES_AT_ONCE: usize = 48;
+const BROKER_CASES_AT_ONCE: usize = 128;
 
 /// Makes what stands in the link for each case.
 pub type Filters = Box<dyn Fn() -> Box<dyn Filter> + Send + Sync>;
@@ -94,8 +94,8 @@ impl Stage {
         })
     }
 
-    pub fn filtered(self, filters: Filters) -> Self {
-        Self { filters: Some(filters), ..self }
+    pub fn filtered(self, filters: Option<Filters>) -> Self {
+        Self { filters, ..self }
     }
 
     pub fn subject(&self) -> &Subject {

@@ -241,8 +241,10 @@ impl BrokerModel {
     fn end_connection(&mut self, who: usize, leaves_will: bool, script: &mut Script) -> Played {
         let is_lasting = self.session(who)?.expiry != Expiry::None;
         // An acknowledgement that the broker has not read would rightly be asked for again.
+        let has_limit = self.session(who)?.takes_only_small;
         let link = self.clients[who].link.as_ref()?;
-        if link.has_acknowledged && is_lasting || link.has_published && self.unsettled.routing {
+        if link.has_acknowledged && is_lasting || (link.has_published || has_limit) && self.unsettled.routing
+        {
             self.settle(script);
         }
         self.interrupt_deliveries(who)?;

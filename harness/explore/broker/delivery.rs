@@ -110,14 +110,18 @@ impl Delivery {
 impl BrokerModel {
     /// A broker drops what is beyond a client's Maximum Packet Size. None for a message near it.
     pub(super) fn drop_what_is_too_large(&mut self, who: usize) -> Played {
+        let is_undecided = self.has_unreleased();
         let session = self.session(who)?;
         if !session.takes_only_small {
             return Some(());
         }
-        let is_large = |owed: &Delivery| owed.message.length > SMALL_PACKET;
-        session
-            .owed
-            .retain(|owed| !is_large(owed) || matches!(owed.stage, Stage::Published | Stage::Released));
+        let is_unsent_and_large = |owed: &Delivery| {
+            owed.message.length > SMALL_PACKET && matches!(owed.stage, Stage::New | Stage::Queued)
+        };
+        // One that has to wait may be dropped only when its turn comes, and so outlast the limit.
+        if !is_undecided && session.owed.iter().all(is_unsent_and_large) {
+            session.owed.clear();
+        }
         only_if(session.owed.iter().all(|owed| owed.message.largest_packet() < SMALL_PACKET))
     }
 

@@ -64,7 +64,8 @@ impl BrokerModel {
         only_if(!self.has_unreleased())?;
         self.online(who, picks, script)?;
         only_if(self.session(who)?.owed.iter().all(Delivery::has_begun))?;
-        if self.unsettled.routing {
+        // A member that has left a group may still be taken for one.
+        if self.unsettled.routing || self.unsettled.ending && picks.get(&FILTER).starts_with(GROUP) {
             self.settle(script);
         }
         Some(())

@@ -102,7 +102,7 @@ pub const REFUSAL: Choice<Refusal> = Choice::new(
 );
 
 /// For a client to read a few bytes, or to notice that its link has ended.
-const A_MOMENT: Duration = Duration::from_millis(20);
+pub const A_MOMENT: Duration = Duration::from_millis(20);
 const CUT_PAYLOAD: usize = 200;
 
 /// The broker's part in an attempt that fails, from the CONNECT on.
@@ -233,7 +233,8 @@ impl DeviceModel {
         if !resumes {
             // 3.1.1 does not say that a client forgets what the broker has; nor 5.0 what an expired session leaves.
             only_if(!is_forgotten || self.offer.is_v5() || self.inbound.is_idle())?;
-            self.has_orphans = is_lasting && had_flights && (is_forgotten || self.offer.is_v5());
+            self.has_orphans =
+                is_lasting && (self.has_orphans || had_flights && (is_forgotten || self.offer.is_v5()));
             self.inbound.lose_link(false);
             (self.flights, self.subscribed, self.filters) = Default::default();
         }

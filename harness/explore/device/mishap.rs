@@ -59,6 +59,7 @@ impl DeviceModel {
             self.policy.resume(script);
         }
         self.listen(0, picks, script)?;
+        self.catch_up(script);
         let count = picks.get(&BURST).min(MOST_ANSWERS).min(self.offer.capacity);
         let mut packets = Vec::new();
         for _ in 0..count {

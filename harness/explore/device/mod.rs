@@ -24,6 +24,8 @@ use crate::spec::Role;
 
 /// Which topic alias a message uses where the connection has any; 0 for none.
 const ALIAS: Choice<usize> = Choice::new("alias", 40, &[1, 2, 0]);
+/// A client has to keep such a topic for as long as the connection lasts.
+const LONGEST_ALIASED: usize = 257;
 const OWN_TOPIC: &str = "$device.topic";
 
 /// How the harness, as the broker, answers by itself. This outlasts a connection.
@@ -131,7 +133,7 @@ impl DeviceModel {
 
     fn aliased(&mut self, message: &Message, alias: usize) -> Option<Fields> {
         let takes_aliases = self.settings.as_ref()?.get(&ALIASES) && self.sets_properties();
-        if alias == 0 || !takes_aliases {
+        if alias == 0 || !takes_aliases || message.topic.length > LONGEST_ALIASED {
             return Some(message.fields());
         }
         let is_known =
@@ -341,6 +343,10 @@ impl Model for DeviceModel {
     fn finish(&mut self, script: &mut Script) {
         if self.link.is_some() {
             self.catch_up(script);
+        }
+        // A message that has to wait is given the time to come too soon.
+        if self.link.is_some() && !self.flights.iter().all(Flight::is_on_the_wire) {
+            script.pause(connection::A_MOMENT);
         }
     }
 }

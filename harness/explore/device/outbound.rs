@@ -55,7 +55,7 @@ impl Flight {
         (self.message.qos, self.stage, self.has_call)
     }
 
-    fn is_on_the_wire(&self) -> bool {
+    pub fn is_on_the_wire(&self) -> bool {
         self.stage != Stage::Waiting && !self.is_owed_again
     }
 
@@ -314,8 +314,9 @@ impl DeviceModel {
         let number = self.next_number();
         script.act("device", verb, fields.clone());
         let line = script.act("broker", "await", fields.packet(verb));
-        line.checks(if subscribes { &SUBSCRIBES } else { &UNSUBSCRIBES })
-            .under(Load::Unacknowledged(self.flights.len()));
+        // The broker's quota is no excuse for holding it back.
+        line.checks(if subscribes { &SUBSCRIBES } else { &UNSUBSCRIBES }).load =
+            self.link.as_ref()?.quota.is_none().then_some(Load::Unacknowledged(self.flights.len()));
         self.latest_call = Some(number);
         if !self.policy.withholds_grants {
             self.end_call(true, script);

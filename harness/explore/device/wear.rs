@@ -1,7 +1,7 @@
 //! The same thing many times over, for what runs out: ids, sockets and heap.
 
 use super::DeviceModel;
-use super::connection::{ENDING, REFUSAL, Refusal};
+use super::connection::{ENDING, QUEUED, REFUSAL, Refusal};
 use crate::explore::demand::{ACKNOWLEDGES, HANDS_OVER, KEEPS_HEAP, PUBLISHES, SUCCEEDS};
 use crate::explore::fields::fields;
 use crate::explore::moves::{Choice, Move, Played, only_if};
@@ -20,7 +20,8 @@ pub const RECONNECTS: Choice<usize> = Choice::new("reconnects", 100, &[2, 4, 9, 
 pub const WORK: Choice<Work> =
     Choice::new("work", 100, &[Work::Publishing, Work::Receiving, Work::Subscribing, Work::Reconnecting]);
 
-/// After as many to warm up, in which buffers may grow.
+/// Buffers may grow in these.
+const WARM_UP: usize = 12;
 const ROUNDS: usize = 40;
 /// Less than the smallest allocation that is worth a leak, and more than a collector's noise.
 const BYTES_A_ROUND: usize = 28;
@@ -60,8 +61,8 @@ impl DeviceModel {
             self.cut(&cut, script)?;
             return script.repeat(count, |script| self.refuse(picks, script));
         }
-        // Only the first round would need these.
-        only_if(!self.policy.withholds_grants && !self.has_orphans)?;
+        // Each round has to end as it began.
+        only_if(!self.policy.withholds_grants && !self.has_orphans && !self.settings.as_ref()?.get(&QUEUED))?;
         if std::mem::take(&mut self.link.as_mut()?.is_unsynced) && self.is_lasting {
             script.pause(Default::default());
         }
@@ -70,15 +71,15 @@ impl DeviceModel {
 
     pub(super) fn wear(&mut self, picks: &Move, script: &mut Script) -> Played {
         only_if(self.offer.has("heap"))?;
-        for name in ["before", "after"] {
+        for (name, rounds) in [("before", WARM_UP), ("after", ROUNDS)] {
             match picks.get(&WORK) {
-                Work::Publishing => self.publish_often(ROUNDS, picks, script)?,
-                Work::Receiving => self.deliver_often(picks, script)?,
+                Work::Publishing => self.publish_often(rounds, picks, script)?,
+                Work::Receiving => self.deliver_often(rounds, picks, script)?,
                 Work::Subscribing => {
                     self.at_rest(picks, script)?;
-                    script.repeat(ROUNDS, |script| self.subscribe(&Move::plain("subscribe"), script))?
+                    script.repeat(rounds, |script| self.subscribe(&Move::plain("subscribe"), script))?
                 }
-                Work::Reconnecting => self.reconnect_often(ROUNDS, picks, script)?,
+                Work::Reconnecting => self.reconnect_often(rounds, picks, script)?,
             }
             script.act("device", "status", ());
             script.act("device", "expect", "ok").saved_as(name);
@@ -89,11 +90,11 @@ impl DeviceModel {
         Some(())
     }
 
-    fn deliver_often(&mut self, picks: &Move, script: &mut Script) -> Played {
+    fn deliver_often(&mut self, count: usize, picks: &Move, script: &mut Script) -> Played {
         self.at_rest(picks, script)?;
         self.check_any_messages(picks, script)?;
-        let message = self.incoming(picks, script)?.series(ROUNDS);
-        script.repeat(ROUNDS, |script| {
+        let message = self.incoming(picks, script)?.series(count);
+        script.repeat(count, |script| {
             script
                 .act("broker", "publish", message.fields().with("id", (message.qos > 0).then_some("$n")))
                 .demand = (message.qos > 0).then_some(&ACKNOWLEDGES);

@@ -16,6 +16,7 @@ mod console;
 mod contracts;
 mod cortex_m;
 mod decoding;
+mod explore;
 mod field_faults;
 mod formats;
 mod habits;
