@@ -45,7 +45,7 @@ pub(super) struct Session<'a> {
     deadline: Option<tokio::time::Instant>,
 }
 
-/// Runs to the end, or until Ctrl-C or SIGTERM.
+/// Runs to the end, or until Ctrl-C, SIGTERM or SIGHUP.
 pub fn until_interrupted(request: &Request, invocation: &Invocation) -> Result<Exit, Error> {
     block_on(async {
         let (stop, interruption) = (CancellationToken::new(), interruption()?);

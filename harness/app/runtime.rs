@@ -12,7 +12,7 @@ pub fn block_on<T>(future: impl Future<Output = Result<T, Error>>) -> Result<T, 
     outcome
 }
 
-/// Catches Ctrl-C and SIGTERM from now on; the future ends at the first.
+/// Catches Ctrl-C, SIGTERM and SIGHUP from now on; the future ends at the first.
 pub fn interruption() -> Result<impl Future<Output = ()>, RigError> {
     crate::os::interruption().map_err(|error| RigError::new(format!("cannot catch Ctrl-C: {error}")))
 }

@@ -7,7 +7,12 @@ use crate::rig::Argv;
 impl Device {
     /// Its output goes to the timeline, but is never taken for the board's own. The board's lock stays ours.
     pub(super) async fn run_rig_command(&mut self, argv: &Argv) -> Result<(), RigError> {
+        self.run_rig_command_with(argv, &[]).await
+    }
+
+    pub(super) async fn run_rig_command_with(&mut self, argv: &Argv, more: &[String]) -> Result<(), RigError> {
         let closes = self.board.closes_console_for(argv);
+        let argv = &argv.with(more.iter().map(String::as_str));
         self.hand_over_console(closes, true).await;
         let note = |line: &str| self.sink.remark(&format!("{}: {line}", argv.program()));
         let outcome = self.board.launch(argv).run(self.board.command_timeout(), note).await;

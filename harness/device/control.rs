@@ -90,6 +90,16 @@ impl Device {
         }
     }
 
+    /// The same with further arguments, each of which reaches the program as one word.
+    pub async fn run_with(&mut self, name: &str, arguments: &[String]) -> Result<(), RigError> {
+        match self.board.clone().commands.get(name) {
+            _ if arguments.is_empty() => self.run(name).await,
+            Some(argv) => self.run_rig_command_with(argv, arguments).await,
+            None => Err(RigError::new(format!("`{name}` takes no arguments"))
+                .cure("only a command under the device's `commands` does")),
+        }
+    }
+
     pub(super) async fn switch_power(&mut self, on: bool) -> Result<(), RigError> {
         let power = self.board.power.clone();
         let power = power.ok_or_else(|| {

@@ -36,12 +36,13 @@ pub enum Operation<'a> {
     Start,
     Reset,
     Halt,
-    Run(&'a str),
+    /// A rig's command, and arguments to add to it.
+    Run(&'a str, &'a [String]),
 }
 
 impl Operation<'_> {
     fn boots(self) -> bool {
-        matches!(self, Self::Start | Self::Reset | Self::Run("power_on" | "power_cycle" | "power"))
+        matches!(self, Self::Start | Self::Reset | Self::Run("power_on" | "power_cycle" | "power", _))
     }
 
     pub async fn perform(self, device: &mut Device) -> Result<(), RigError> {
@@ -49,7 +50,7 @@ impl Operation<'_> {
             Self::Start => device.start().await,
             Self::Reset => device.reset().await,
             Self::Halt => device.halt().await,
-            Self::Run(name) => device.run(name).await,
+            Self::Run(name, arguments) => device.run_with(name, arguments).await,
         }
     }
 }
@@ -276,7 +277,7 @@ impl<'a> DeviceSession<'a> {
         self.started |= after.boots();
         self.stale &= !after.boots();
         self.stopped =
-            matches!(after, Operation::Halt | Operation::Run("power_off")) || self.stopped && !after.boots();
+            matches!(after, Operation::Halt | Operation::Run("power_off", _)) || self.stopped && !after.boots();
     }
 }
 

@@ -95,7 +95,7 @@ pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
     let skipped =
         |reason: String| CaseResult { started, ..unplayed(case, subject, Verdict::Skipped, reason) };
     let scope = case
-        .scope(&ns.topics(), facts.clone())
+        .scope_at(started, &ns.topics(), facts.clone())
         .and_then(|scope| Ok((case.needs(&scope)?, case.lacks(&scope)?, case.masks(&scope)?, scope)));
     let (needs, lacks, masks, scope) = match scope {
         Ok(parts) => parts,

@@ -14,7 +14,7 @@ use super::agent_log::{AgentLog, DeviceLine};
 use super::agent_words::value_of;
 use super::broker_access::BrokerRoute;
 use super::clock::Clock;
-use super::connections::{CaseRecord, Connections};
+use super::connections::{CaseRecord, Connections, Received};
 use super::current_step::CurrentStep;
 use super::device_session::{Admission, DeviceInput, DeviceSession};
 use super::ledger::Ledger;
@@ -57,6 +57,8 @@ pub struct CaseRunner<'a> {
     pub connections: Connections,
     pub agent: AgentLog,
     pub waking: Waking,
+    /// What the device published during `online`, for as long as a step may still ask for it.
+    pub births: Vec<Received>,
     pub broker: Option<BrokerRoute<'a>>,
     device: Option<DeviceSession<'a>>,
     turn: Option<OwnedSemaphorePermit>,
@@ -106,6 +108,7 @@ impl<'a> CaseRunner<'a> {
             connections,
             waking: Waking::default(),
             agent: AgentLog::new(limits.facts().has("inflight"), limits.case_is_about_a_lack()),
+            births: Vec::new(),
             limits,
             broker,
             device,

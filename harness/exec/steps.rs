@@ -3,18 +3,20 @@
 use itertools::Itertools;
 
 use super::assertion::assert;
+use super::device_session::Operation;
 use super::runner::CaseRunner;
 use super::stop::{Deviation, Observed, StepResult, Stop};
-use super::verbs;
+use super::verbs::{self, birth};
 use crate::model::{Symptom, Verdict};
 use crate::scenario::action::Action;
-use crate::scenario::{Step, StepBody, duration, iterations};
+use crate::scenario::{Step, StepBody, command_line, duration, iterations};
 use crate::wire::Value;
 
 pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> {
     for step in steps {
         runner.step.begin(step.order, step.save.is_some());
         runner.record.ledger.enter_step(step);
+        runner.scope.now = Some(runner.clock.date());
         if !step.applies(&runner.scope)? {
             step.pass_over(&mut runner.scope);
             continue;
@@ -34,6 +36,8 @@ pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> 
                 for value in iterations(&values.eval(&runner.scope)?)? {
                     runner.scope.set(name, value);
                     Box::pin(run(runner, steps)).await?;
+                    // Its steps may wait for nothing, and only a case that waits can be stopped.
+                    tokio::task::yield_now().await;
                 }
             }
         }
@@ -113,9 +117,12 @@ async fn perform(run: &mut CaseRunner<'_>, body: &StepBody) -> StepResult {
             disown_idle_options(run, action.gives_evidence(), action.is_answered());
             run.step.options.imply(&action, run.case.version, run.case.scenario.subject);
             verbs::wakes::prepare_for(run, *part, &action).await?;
-            return verbs::act(run, actor, *part, action).await;
+            let loan = birth::lend(run, *part, &action);
+            let outcome = verbs::act(run, actor, *part, action).await;
+            return birth::take_back(run, loan, outcome);
         }
         StepBody::Wait(period) => {
+            run.births.clear();
             verbs::wakes::let_wakes_pass(run);
             run.sleep(duration(&period.eval(&run.scope)?)?).await?
         }
@@ -123,7 +130,11 @@ async fn perform(run: &mut CaseRunner<'_>, body: &StepBody) -> StepResult {
         StepBody::Let(definitions) => {
             definitions.iter().try_for_each(|(name, value)| run.scope.define(name, value))?
         }
-        StepBody::Run(name) => verbs::run_command(run, &text(&name.eval(&run.scope)?)).await?,
+        StepBody::Run(command) => {
+            let (name, arguments) = command_line(&command.eval(&run.scope)?)?;
+            run.births.clear();
+            verbs::operate(run, Operation::Run(&name, &arguments)).await?
+        }
         StepBody::Record(figures) => {
             for (name, figure) in figures {
                 if let Some(figure) =

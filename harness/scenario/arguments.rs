@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
+use super::payloads::write_json;
 use crate::error::InputError;
 use crate::wire::Value;
 
@@ -67,6 +68,27 @@ pub(super) fn word(name: &str, value: &Value) -> Result<String, InputError> {
     let bytes =
         value.as_bytes().ok_or_else(|| InputError::new(format!("`{name}` takes text, not {value}")))?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// `word`, which may also be `{ json: … }`.
+pub(super) fn line(name: &str, value: &Value) -> Reading<String> {
+    let mut value = value.clone();
+    write_json(&mut value)?;
+    Ok(word(name, known(&value)?)?)
+}
+
+/// What `run` takes: the name of a rig's command, and arguments to add to it.
+pub fn command_line(value: &Value) -> Result<(String, Vec<String>), InputError> {
+    let [name, arguments @ ..] = value.items() else {
+        return Err(InputError::new("`run` takes a command's name, or a list of that and its arguments"));
+    };
+    let name = if_known(line("run", name))?.unwrap_or_default();
+    let arguments = arguments.iter().filter_map(|argument| if_known(line("run", argument)).transpose());
+    let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
+    if arguments.iter().any(|argument| argument.contains('\0')) {
+        return Err(InputError::new("a command's argument cannot hold a NUL"));
+    }
+    Ok((name, arguments))
 }
 
 pub(super) fn count(name: &str, value: &Value) -> Result<usize, InputError> {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use itertools::{Itertools, izip};
+use jiff::Timestamp;
 
 use super::arguments::{Reading, Settings, each_known, known, word};
 use super::expr::is_true;
@@ -78,9 +79,15 @@ impl Case {
         Ok(is_true(&wanted))
     }
 
-    /// The names that the first step can use.
+    /// The names that the first step can use, for a caller to whom `$now` makes no difference.
     pub fn scope(&self, ns: &str, facts: Arc<Facts>) -> Result<Scope, InputError> {
-        self.fill(Scope::new(self.version, Some(facts)), ns, |_| true)
+        self.scope_at(Timestamp::UNIX_EPOCH, ns, facts)
+    }
+
+    pub fn scope_at(&self, now: Timestamp, ns: &str, facts: Arc<Facts>) -> Result<Scope, InputError> {
+        let mut scope = Scope::new(self.version, Some(facts));
+        scope.now = Some(now);
+        self.fill(scope, ns, |_| true)
     }
 
     pub(super) fn scope_for_checking(&self, facts: Option<Arc<Facts>>) -> Result<Scope, InputError> {

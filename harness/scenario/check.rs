@@ -9,14 +9,16 @@ use std::time::Duration;
 use itertools::Itertools;
 
 use super::action::{Action, Part};
-use super::arguments::{duration, word};
+use super::arguments::{command_line, duration, word};
 use super::case::Case;
 use super::expectation::{Expectation, Until};
 use super::expr::Expr;
-use super::matrix::iterations;
+use super::generate::weight;
+use super::matrix::{Turns, iterations};
 use super::options::Options;
 use super::pattern::Pattern;
 use super::scope::{Facts, Scope};
+use super::shared::used_at;
 use super::template::Template;
 use super::tree::{Step, StepBody};
 use super::verbs::Call;
@@ -27,6 +29,8 @@ use crate::wire::{Kind, Value};
 /// Later turns of a loop are taken to be like these.
 const CHECKED_TURNS: usize = 16;
 const MAX_CHECKED_STEPS: usize = 20_000;
+/// A step that makes a large value counts as one more for each so many bytes.
+const BYTES_PER_STEP: usize = 4096;
 
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
@@ -109,7 +113,12 @@ impl Checker {
         if let Some(name) = &options.since {
             Expr::name(name).eval(&self.scope)?;
         }
-        self.body(&step.body, &mut options)?;
+        self.body(&step.body, &mut options).map_err(|error| match &step.body {
+            StepBody::Group { steps, .. } if steps.iter().any(|inner| inner.at.file != step.at.file) => {
+                used_at(error, &step.at)
+            }
+            _ => error,
+        })?;
         self.outline.waits += options.after.unwrap_or_default();
         self.outline.timers +=
             options.within.unwrap_or_default().saturating_sub(options.after.unwrap_or_default());
@@ -141,14 +150,19 @@ impl Checker {
                 }
             }
             StepBody::Let(definitions) => {
-                definitions.iter().try_for_each(|(name, template)| self.scope.define(name, template))?
+                for (name, template) in definitions {
+                    let value = template.eval(&self.scope)?;
+                    self.steps_taken += weight(&value) / BYTES_PER_STEP;
+                    self.scope.set_within_limit(name, value)?;
+                }
             }
             StepBody::Group { each: None, steps } => self.steps(steps)?,
             StepBody::Group { each: Some((name, values)), steps } => {
                 steps.iter().for_each(|step| step.for_each_name(&mut |name| self.scope.foresee(name)));
                 self.turns(name, iterations(&values.eval(&self.scope)?)?, steps)?;
             }
-            StepBody::Run(text) | StepBody::Skip(text) => {
+            StepBody::Run(command) => drop(command_line(&command.eval(&self.scope)?)?),
+            StepBody::Skip(text) => {
                 self.if_known(text)?.map(|text| word("this step", &text)).transpose()?;
             }
             StepBody::Record(figures) => {
@@ -163,9 +177,9 @@ impl Checker {
     }
 
     /// A list that is not yet known makes one turn, with an unknown value.
-    fn turns(&mut self, name: &str, values: Vec<Value>, steps: &[Step]) -> Result<(), InputError> {
-        let (before, all, mut taken) = (self.outline.waits, values.len(), 0);
-        for value in values.into_iter().take(CHECKED_TURNS) {
+    fn turns(&mut self, name: &str, values: Turns, steps: &[Step]) -> Result<(), InputError> {
+        let (before, all, mut taken) = (self.outline.waits, values.size_hint().0, 0);
+        for value in values.take(CHECKED_TURNS) {
             self.scope.set(name, value);
             self.steps(steps)?;
             taken += 1;
@@ -186,7 +200,10 @@ impl Checker {
         what: &Template,
         options: &mut Options,
     ) -> Result<(), InputError> {
-        let Some(what) = self.if_known(what)? else { return self.connected(actor, part, true) };
+        let what = what.eval_arguments(&self.scope)?;
+        if what.is_unknown() {
+            return self.connected(actor, part, true);
+        }
         let version = self.scope.version;
         let call = Call::parse(part, &what, version)?;
         let action = call.action()?;

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use indexmap::IndexMap;
 
+use super::payloads::write_json;
 use crate::error::InputError;
 use crate::wire::{Kind, Packet, Value, Version};
 
@@ -62,6 +63,7 @@ impl Draft {
                 || REMOVABLE.contains(&name.as_str())
                 || !crate::wire::field_names(kind).any(|known| known == name)
         });
+        fields.values_mut().try_for_each(write_json)?;
         Ok(Self { kind, fields })
     }
 

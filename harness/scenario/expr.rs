@@ -1,10 +1,11 @@
-//! The expressions inside `$(…)`: whole numbers, text, names and a few functions.
+//! The expressions inside `$(…)`: numbers, text, names and a few functions.
 
 use std::cmp::Ordering;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
+use super::decimal;
 use super::generate::concatenate;
 use super::scope::Scope;
 use crate::error::InputError;
@@ -12,7 +13,7 @@ use crate::wire::Value;
 
 /// Bounds the recursion of parsing and of evaluating.
 const MAX_TOKENS: usize = 256;
-const FUNCTIONS: [&str; 4] = ["min", "max", "if", "has"];
+const FUNCTIONS: [&str; 6] = ["min", "max", "round", "seconds", "if", "has"];
 
 /// From the loosest binding to the tightest. Bit operators bind tighter than comparisons, as in Rust.
 const LEVELS: [&[&str]; 8] = [
@@ -89,21 +90,13 @@ impl Expr {
                     }
                 },
                 ("has", [capability]) => scope.has(&capability.eval(scope)?),
-                ("min" | "max", _) => {
-                    // An absent limit is no limit, so nulls are passed over.
+                _ => {
                     let values = arguments
                         .iter()
                         .map(|argument| argument.eval(scope))
                         .collect::<Result<Vec<_>, _>>()?;
-                    if values.iter().any(Value::is_unknown) {
-                        return Ok(Value::Unknown);
-                    }
-                    let numbers =
-                        values.iter().filter(|value| !value.is_null()).map(|value| integer(function, value));
-                    let numbers = numbers.collect::<Result<Vec<_>, _>>()?.into_iter();
-                    Ok(if *function == "min" { numbers.min() } else { numbers.max() }.into())
+                    compute(function, &values)
                 }
-                _ => Err(InputError::new(format!("`{function}` has the wrong number of arguments"))),
             },
         }
     }
@@ -124,6 +117,34 @@ impl Expr {
     }
 }
 
+fn compute(function: &str, values: &[Value]) -> Result<Value, InputError> {
+    match (function, values) {
+        ("min" | "max", _) | ("round", [_] | [_, _]) | ("seconds", [_]) if values.iter().any(Value::is_unknown) => {
+            Ok(Value::Unknown)
+        }
+        ("min" | "max", _) => extreme(function, values),
+        ("round", [number]) => decimal::round(number, &Value::Int(0)),
+        ("round", [number, places]) => decimal::round(number, places),
+        ("seconds", [time]) => {
+            let moment = time.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
+            let no_time = || InputError::new(format!("`seconds` needs a time with its offset from UTC, not {time}"));
+            Ok(moment.ok_or_else(no_time)?.as_second().into())
+        }
+        _ => Err(InputError::new(format!("`{function}` has the wrong number of arguments"))),
+    }
+}
+
+/// An absent limit is no limit, so nulls are passed over.
+fn extreme(function: &str, values: &[Value]) -> Result<Value, InputError> {
+    let given = values.iter().filter(|value| !value.is_null());
+    if let Some(whole) = given.clone().map(Value::as_int).collect::<Option<Vec<_>>>() {
+        return Ok(if function == "min" { whole.into_iter().min() } else { whole.into_iter().max() }.into());
+    }
+    let numbers = given.map(|value| decimal::required(function, value)).collect::<Result<Vec<_>, _>>()?;
+    let extreme = numbers.into_iter().reduce(if function == "min" { f64::min } else { f64::max });
+    Ok(extreme.and_then(decimal::value_of).into())
+}
+
 fn truth_of(value: &Value) -> Option<bool> {
     (!value.is_unknown()).then(|| is_true(value))
 }
@@ -138,6 +159,9 @@ fn apply(operator: &str, left: Value, right: Value) -> Result<Value, InputError>
     }
     let numbers = left.as_int().zip(right.as_int());
     match operator {
+        "==" | "!=" if numbers.is_none() && decimal::is_certain(&left) && decimal::is_certain(&right) => {
+            return Ok(((left.as_number() == right.as_number()) == (operator == "==")).into());
+        }
         "==" => return Ok(left.equals(&right).into()),
         "!=" => return Ok((!left.equals(&right)).into()),
         // The subject chose the type, so this is a test that it fails, and no mistake in the scenario.
@@ -150,7 +174,9 @@ fn apply(operator: &str, left: Value, right: Value) -> Result<Value, InputError>
             };
             return Ok(order.is_some_and(holds).into());
         }
-        "+" if numbers.is_none() => return concatenate(&[left, right]),
+        "+" if numbers.is_none() && !decimal::can_add(&left, &right) => return concatenate(&[left, right]),
+        "|" | "&" | "<<" | ">>" => {}
+        _ if numbers.is_none() => return decimal::apply(operator, &left, &right),
         _ => {}
     }
     let (a, b) = (integer(operator, &left)?, integer(operator, &right)?);

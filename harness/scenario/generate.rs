@@ -3,10 +3,11 @@
 use bytes::Bytes;
 use indexmap::IndexMap;
 
+use super::payloads::write_json;
 use crate::error::InputError;
 use crate::wire::Value;
 
-const MAX_BYTES: usize = 64 << 20;
+pub(super) const MAX_BYTES: usize = 64 << 20;
 /// The keys of each map that describes bytes.
 const DESCRIPTIONS: [&[&str]; 6] =
     [&["hex"], &["join"], &["pattern"], &["pattern", "seed"], &["pad", "to"], &["text", "times"]];
@@ -54,6 +55,8 @@ pub(super) fn resolve(map: IndexMap<String, Value>, blank: bool) -> Result<Value
     let generated = if let Some(hex) = only("hex") {
         parse_hex(&String::from_utf8_lossy(&bytes(hex)?))?
     } else if let Some(parts) = only("join") {
+        let mut parts = parts.clone();
+        write_json(&mut parts)?;
         return concatenate(parts.items());
     } else if let Some((length, seed)) = pair("pattern", "seed").or(only("pattern").zip(Some(&Value::Int(0))))
     {
@@ -77,6 +80,24 @@ pub(super) fn resolve(map: IndexMap<String, Value>, blank: bool) -> Result<Value
         return Ok(Value::Map(map));
     };
     Ok(generated.into())
+}
+
+/// Resolves the descriptions among its parts, at any depth. What a subject sent is data, whatever its keys.
+pub(super) fn resolve_parts(value: &mut Value) -> Result<(), InputError> {
+    let parts: Vec<&mut Value> = match value {
+        Value::Map(map) => map.values_mut().collect(),
+        Value::List(items) => items.iter_mut().collect(),
+        _ => Vec::new(),
+    };
+    for part in parts {
+        resolve_parts(part)?;
+        if let Value::Map(map) = part
+            && !map.values().flat_map(Value::items).any(Value::is_from_json)
+        {
+            *part = resolve(std::mem::take(map), false)?;
+        }
+    }
+    Ok(())
 }
 
 fn bytes(value: &Value) -> Result<Bytes, InputError> {

@@ -28,8 +28,8 @@ pub(super) const WITHOUT_ACTOR: &Keys = &[
     ("wait", "Waits this long."),
     ("assert", "Matches saved values, or tests an expression."),
     ("let", "Names values."),
-    ("steps", "A group of steps, for `when` or `for`."),
-    ("run", "Runs a command that the rig names."),
+    ("steps", "A group of steps, for `when` or `for`; or those of another file, by `{ file: PATH }`."),
+    ("run", "Runs a command that the rig names; in a list, with further arguments."),
     ("record", "Records figures in the report."),
     ("skip", "Skips the case, for this reason."),
 ];

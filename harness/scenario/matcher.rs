@@ -6,6 +6,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use regex::bytes::Regex;
 
+use super::generate::resolve_parts;
 use crate::error::InputError;
 use crate::wire::{Value, quoted, topic};
 
@@ -18,6 +19,8 @@ pub(super) const TESTS: [&str; 10] =
 pub enum Matcher {
     Equals(Value),
     TopicFilter(Bytes),
+    /// A topic with wildcards, which is a filter unless the case has sent it as a name.
+    Wildcards(Bytes),
     Items(Vec<Matcher>),
     /// `Items` in JSON, where neither a scalar nor null passes for a list.
     Array(Vec<Matcher>),
@@ -91,7 +94,9 @@ impl Matcher {
             "matches" => Self::Matches(regex(argument)?),
             "contains" => Self::Contains(inner()?),
             "json" => {
-                let mut json = Self::Json(Self::fields(argument)?);
+                let mut fields = argument.clone();
+                resolve_parts(&mut fields)?;
+                let mut json = Self::Json(Self::fields(&fields)?);
                 json.expect_arrays();
                 json
             }
@@ -115,24 +120,42 @@ impl Matcher {
     }
 
     /// For the matcher of that field: where a topic name is expected, one with wildcards is a filter.
-    pub(super) fn expect_filters(&mut self, field: &str) {
+    pub(super) fn expect_filters(&mut self, field: &str) -> Result<(), InputError> {
         let is_topic = TOPIC_FIELDS.contains(&field);
         match self {
             Self::Json(_) => {}
             Self::Equals(topic) if is_topic => {
                 if let Some(filter) = topic.as_text().filter(|topic| is_filter(topic)) {
-                    *self = Self::TopicFilter(filter.clone());
+                    *self = Self::Wildcards(filter.clone());
                 }
             }
             Self::Fields(fields) if is_topic && fields.len() == 1 && fields[0].0 == "literal" => {
                 *self = fields.remove(0).1;
+            }
+            Self::Fields(fields) if is_topic && fields.len() == 1 && fields[0].0 == "filter" => {
+                *self = fields.remove(0).1.into_filter()?;
             }
             // A part of a topic is plain text.
             Self::Contains(_) if is_topic => {}
             _ => self
                 .parts_mut()
                 .into_iter()
-                .for_each(|(name, part)| part.expect_filters(name.unwrap_or(field))),
+                .try_for_each(|(name, part)| part.expect_filters(name.unwrap_or(field)))?,
+        }
+        Ok(())
+    }
+
+    fn into_filter(self) -> Result<Self, InputError> {
+        let Self::Equals(value) = &self else {
+            return Err(InputError::new(format!("`filter` takes one topic filter, not {self}")));
+        };
+        match value.as_bytes() {
+            _ if value.is_unknown() => Ok(self),
+            Some(text) if is_filter(&text) || !text.is_empty() && !text.iter().any(is_wildcard) => {
+                Ok(Self::TopicFilter(text))
+            }
+            _ => Err(InputError::new(format!("{value} is not a topic filter"))
+                .help("`+` and `#` each fill a whole level, and `#` comes last")),
         }
     }
 
@@ -163,7 +186,7 @@ impl Matcher {
                     ..differs(seen)
                 });
             }
-            (Self::TopicFilter(filter), _) => match seen.as_text() {
+            (Self::TopicFilter(filter) | Self::Wildcards(filter), _) => match seen.as_text() {
                 Some(name) => topic::matches(filter, name),
                 None => Value::Bytes(filter.clone()).stands_for(seen),
             },
@@ -262,7 +285,7 @@ impl fmt::Display for Matcher {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Equals(value) => write!(f, "{value}"),
-            Self::TopicFilter(filter) => f.write_str(&quoted(filter)),
+            Self::TopicFilter(filter) | Self::Wildcards(filter) => f.write_str(&quoted(filter)),
             Self::Items(items) | Self::Array(items) => write!(f, "[{}]", items.iter().format(", ")),
             Self::Fields(fields) => write!(f, "{{{}}}", show_fields(fields)),
             Self::All(tests) => write!(f, "{}", tests.iter().format(" and ")),

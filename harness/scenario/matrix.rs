@@ -1,8 +1,11 @@
 //! The rows of a matrix, and the turns of a loop.
 
 use std::collections::HashSet;
+use std::iter::Map;
+use std::ops::RangeInclusive;
+use std::vec;
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::scope::Scope;
 use super::template::Template;
@@ -44,7 +47,7 @@ fn expand(rows: &Rows, only_under: Option<Version>) -> Result<Vec<Row>, InputErr
         }
         Rows::Range(range) => {
             let numbers = iterations(&range.eval(&Scope::new(only_under.unwrap_or(Version::V5), None))?)?;
-            numbers.into_iter().map(|number| row(number.to_string(), Template::Constant(number))).collect()
+            numbers.map(|number| row(number.to_string(), Template::Constant(number))).collect()
         }
     };
     let mut labels = HashSet::new();
@@ -63,14 +66,17 @@ fn label(value: &Template, index: usize) -> String {
     }
 }
 
+/// A range's values are made one by one, so that entering a loop costs nothing.
+pub type Turns = Either<vec::IntoIter<Value>, Map<RangeInclusive<i64>, fn(i64) -> Value>>;
+
 /// The values of a list, or of a range such as `1..5`.
-pub fn iterations(value: &Value) -> Result<Vec<Value>, InputError> {
+pub fn iterations(value: &Value) -> Result<Turns, InputError> {
     let Some((first, last)) = value.as_str().and_then(|text| text.split_once("..")) else {
-        return Ok(value.items().to_vec());
+        return Ok(Either::Left(Vec::from(value.items()).into_iter()));
     };
     match [first, last].map(|end| Value::text(end.trim()).as_int()) {
         [Some(first), Some(last)] if last.saturating_sub(first) < MAX_ITERATIONS as i64 => {
-            Ok((first..=last).map(Value::Int).collect())
+            Ok(Either::Right((first..=last).map(Value::Int)))
         }
         _ => {
             Err(InputError::new(format!("{value} is not a range of at most {MAX_ITERATIONS} whole numbers")))

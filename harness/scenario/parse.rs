@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::action::Part;
 use super::arguments::{choice, truth};
 use super::keys;
+use super::shared::{SharedFiles, used_at};
 use super::source::StepSource;
 use super::template::{Template, by_version};
 use super::tree::{Assertion, Dimension, RowSet, Rows, Scenario, Step, StepBody};
@@ -25,6 +26,8 @@ pub(super) const VERSIONS: [(&str, Version); 3] =
 const RESERVED_NAMES: [&str; 7] = ["ns", "mqtt", "level", "broker", "device", "rig", "share"];
 /// With `$ns`, it fills the 23 characters that every broker must take as a client id.
 const MAX_ACTOR_LENGTH: usize = 11;
+/// More than one file can hold; shared steps multiply.
+const MAX_STEPS: usize = 200_000;
 
 /// `stem` begins the id of each scenario in the file.
 pub fn parse_file(file: &str, stem: &str, text: &str) -> Result<Vec<Scenario>, InputError> {
@@ -33,7 +36,8 @@ pub fn parse_file(file: &str, stem: &str, text: &str) -> Result<Vec<Scenario>, I
     if documents.is_empty() {
         return Err(InputError::new("the file holds no scenario").at(file, 0));
     }
-    documents.iter().map(|document| scenario(document, stem, documents.len() > 1, &text)).collect()
+    let shared = &mut SharedFiles::default();
+    documents.iter().map(|document| scenario(document, stem, documents.len() > 1, &text, shared)).collect()
 }
 
 fn scenario(
@@ -41,6 +45,7 @@ fn scenario(
     stem: &str,
     needs_name: bool,
     file_text: &Arc<str>,
+    shared: &mut SharedFiles,
 ) -> Result<Scenario, InputError> {
     let entries = document.entries("a scenario")?;
     let find = |key: &str| {
@@ -78,6 +83,8 @@ fn scenario(
     let title = require("title")?;
     title.text("`title`")?;
     let tags = find("tags").map_or(&[][..], Node::items).iter();
+    let (file_text, may_wait) = (file_text.clone(), mentions_time(document));
+    let mut parser = StepParser { subject, tap, file_text, shared, count: 0, may_wait };
     Ok(Scenario {
         id,
         at: document.at.clone(),
@@ -90,12 +97,12 @@ fn scenario(
         disturbing: flag("disturbing")?.unwrap_or(false),
         tap,
         racy: flag("snapshot")? == Some(false),
-        steps: StepParser { subject, tap, file_text, count: 0 }.steps(require("steps")?)?,
+        steps: parser.steps(require("steps")?)?,
         needs: template("needs")?,
         lacks: template("lacks")?,
         reference: template("reference")?,
         masks: template("masks")?,
-        may_wait: mentions_time(document),
+        may_wait: parser.may_wait,
         title: Template::compile(title)?,
         matrix: find("matrix").map_or(Ok(Vec::new()), matrix)?,
         definitions: find("let").map_or(Ok(Vec::new()), |node| definitions(node, "`let`"))?,
@@ -168,16 +175,34 @@ fn rows(node: &Node) -> Result<Rows, InputError> {
 struct StepParser<'a> {
     subject: Role,
     tap: bool,
-    file_text: &'a Arc<str>,
+    /// Of the file whose steps are being read.
+    file_text: Arc<str>,
+    shared: &'a mut SharedFiles,
     count: usize,
+    may_wait: bool,
 }
 
 impl StepParser<'_> {
     fn steps(&mut self, node: &Node) -> Result<Vec<Step>, InputError> {
         match &node.content {
             Content::List(items) if !items.is_empty() => items.iter().map(|item| self.step(item)).collect(),
-            _ => Err(node.error("`steps` must be a list, with `- ` before each step")),
+            Content::Map(entries) if entries.len() == 1 && entries[0].key == "file" => {
+                self.shared_steps(&entries[0].value).map_err(|error| used_at(error, &node.at))
+            }
+            _ => Err(node
+                .error("`steps` must be a list, with `- ` before each step")
+                .help("for the steps of another file, write `steps: { file: PATH }`")),
         }
+    }
+
+    fn shared_steps(&mut self, path: &Node) -> Result<Vec<Step>, InputError> {
+        let (list, text) = self.shared.open(path)?;
+        self.may_wait |= mentions_time(&list);
+        let own_text = std::mem::replace(&mut self.file_text, text);
+        let steps = self.steps(&list);
+        self.file_text = own_text;
+        self.shared.close();
+        steps
     }
 
     fn step(&mut self, node: &Node) -> Result<Step, InputError> {
@@ -197,6 +222,9 @@ impl StepParser<'_> {
         }
         let order = self.count;
         self.count += 1;
+        if self.count > MAX_STEPS {
+            return Err(node.error(format!("a scenario has at most {MAX_STEPS} steps")));
+        }
         let template = || Template::compile(&main.value);
         let body = match main.key.as_str() {
             "wait" => StepBody::Wait(template()?),

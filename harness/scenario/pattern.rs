@@ -49,7 +49,7 @@ impl Pattern {
             }
         }
         let mut fields = Matcher::fields(&Value::Map(map))?;
-        fields.iter_mut().for_each(|(name, matcher)| matcher.expect_filters(name));
+        fields.iter_mut().try_for_each(|(name, matcher)| matcher.expect_filters(name))?;
         fields.iter().try_for_each(|(name, matcher)| check_names(name, matcher))?;
         Ok(Self { kind, fields })
     }

@@ -27,7 +27,9 @@ pub fn schema() -> Value {
     json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "mqtt-hil scenario",
-        "type": "object",
+        // An array is a file of steps to share.
+        "type": ["object", "array"],
+        "items": reference("step"),
         "required": ["title", "subject", "steps"],
         "additionalProperties": false,
         "properties": described(keys::OF_SCENARIO, &constraints),
@@ -37,13 +39,22 @@ pub fn schema() -> Value {
 
 fn definitions() -> Map<String, Value> {
     let step_keys = [keys::OPTIONS, keys::CONTROLS, keys::WITHOUT_ACTOR].concat();
-    let step = described(&step_keys, &[("steps", json!({ "allOf": [reference("steps")] }))]);
+    let run = json!({ "type": ["string", "array", "object"], "minItems": 1 });
+    let step = described(&step_keys, &[("steps", json!({ "allOf": [reference("steps")] })), ("run", run)]);
+    let file = json!({
+        "type": "object",
+        "required": ["file"],
+        "properties": { "file": { "type": "string" } },
+        "additionalProperties": false,
+    });
     let packets = object(Kind::NAMES.map(|name| (name, reference(name))));
     let mut expected = packets.clone();
     expected.extend(suggest(Expectation::FORMS));
     let properties = property::ALL.iter().map(|definition| definition.name);
     let mut definitions = object([
-        ("steps", json!({ "type": "array", "items": reference("step") })),
+        ("steps", json!({ "anyOf": [{ "type": "array", "items": reference("step") }, file] })),
+        ("payload", json!({ "properties": suggest(["json", "file", "hex", "pattern", "join"]) })),
+        ("topic", json!({ "properties": suggest(["filter", "literal"]) })),
         (
             "step",
             json!({ "type": "object", "properties": step, "additionalProperties": reference("action") }),
@@ -106,7 +117,7 @@ fn described(keys: &Keys, constraints: &[(&str, Value)]) -> Map<String, Value> {
 
 fn suggest<'a>(fields: impl IntoIterator<Item = &'a str>) -> Map<String, Value> {
     let inner = |name| match name {
-        "will" | "properties" => reference(name),
+        "will" | "properties" | "payload" | "topic" => reference(name),
         "twin" | "bad" | "next" => reference("packet"),
         _ => json!({}),
     };

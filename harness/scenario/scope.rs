@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use jiff::Timestamp;
 
 use super::generate::weight;
 use super::limits::Limits;
@@ -67,6 +68,8 @@ pub struct Scope {
     /// Names that a later step of a loop gives a value, which an earlier step may read in the next turn.
     foreseen: HashSet<String>,
     is_for_checking: bool,
+    /// What `$now` is, unless the scenario has a value of that name. None before a case runs.
+    pub now: Option<Timestamp>,
     /// Topic names and raw packets with `+` or `#` in them that the case has sent, as on the wire.
     pub(super) sent_with_wildcards: HashSet<Bytes>,
 }
@@ -75,7 +78,7 @@ impl Scope {
     pub fn new(version: Version, facts: Option<Arc<Facts>>) -> Self {
         let (values, foreseen, sent_with_wildcards) = Default::default();
         let mut scope =
-            Self { version, facts, values, held: 0, foreseen, is_for_checking: false, sent_with_wildcards };
+            Self { version, facts, values, held: 0, foreseen, is_for_checking: false, now: None, sent_with_wildcards };
         scope.set("mqtt", Value::text(version.as_str()));
         scope.set("level", version.level().into());
         scope
@@ -147,9 +150,10 @@ impl Scope {
             (None, "device", Some(facts)) => &facts.device,
             (None, "rig", Some(facts)) => &facts.rig,
             (None, "broker" | "device" | "rig", None) => return self.without_facts(&format!("${name}")),
+            (None, "now", _) => return self.time(path),
             (None, ..) => {
                 let mut known: Vec<&str> =
-                    self.values.keys().map(String::as_str).chain(["broker", "device", "rig"]).collect();
+                    self.values.keys().map(String::as_str).chain(["broker", "device", "rig", "now"]).collect();
                 known.retain(|name| !name.contains('.'));
                 known.sort_unstable();
                 let error = InputError::unknown("name", name, known);
@@ -166,6 +170,16 @@ impl Scope {
             (Value::Unknown, _) => Ok(self.beside(name, path).unwrap_or(Value::Unknown)),
             (value, _) => Ok(value),
         }
+    }
+
+    fn time(&self, path: &[String]) -> Result<Value, InputError> {
+        let form: fn(Timestamp) -> Value = match path.join(".").as_str() {
+            "" => |now| now.as_second().into(),
+            "ms" => |now| now.as_millisecond().into(),
+            "iso" => |now| Value::text(format!("{now:.0}")),
+            other => return Err(InputError::unknown("part of `$now`", other, ["ms", "iso"])),
+        };
+        self.now.map_or_else(|| self.without_facts("$now"), |now| Ok(form(now)))
     }
 
     /// A part that is kept under its own dotted name, not inside the value.

@@ -3,6 +3,7 @@
 use super::expr::is_true;
 use super::matcher::Matcher;
 use super::options::Options;
+use super::payloads::BYTE_FIELDS;
 use super::scope::Scope;
 use super::tree::{Assertion, Step, StepBody};
 use super::wildcards::settle_matcher;
@@ -43,13 +44,15 @@ impl Assertion {
     /// None for an expression, which must be true.
     pub fn matcher(&self, scope: &Scope) -> Result<Option<Matcher>, InputError> {
         let Some(template) = &self.matcher else { return Ok(None) };
-        let mut matcher = Matcher::parse(&template.eval(scope)?)?;
+        let (wanted, field) = (template.eval(scope)?, self.text.rsplit('.').next().unwrap_or_default());
         if self.text.split('.').skip(1).any(|part| part == "json") {
+            let mut matcher = Matcher::parse(&wanted)?;
             matcher.expect_arrays();
-        } else {
-            matcher.expect_filters(self.text.rsplit('.').next().unwrap_or_default());
-            settle_matcher(&mut matcher, scope);
+            return Ok(Some(matcher));
         }
+        let mut matcher = Matcher::parse(&template.with_files(wanted, BYTE_FIELDS.contains(&field), scope)?)?;
+        matcher.expect_filters(field)?;
+        settle_matcher(&mut matcher, scope);
         Ok(Some(matcher))
     }
 }

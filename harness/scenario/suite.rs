@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use include_dir::{Dir, DirEntry, include_dir};
 use itertools::Itertools;
@@ -9,8 +10,10 @@ use sha2::{Digest, Sha256};
 
 use super::case::Case;
 use super::parse::parse_file;
+use super::shared::{only_steps, used_at};
+use super::tree::{Step, StepBody};
 use crate::error::{InputError, Location};
-use crate::input::read_text;
+use crate::input::{read_text, yaml};
 
 static BUILT_IN: [(&str, Dir); 2] = [
     ("broker", include_dir!("$CARGO_MANIFEST_DIR/scenarios/broker")),
@@ -32,6 +35,8 @@ struct Loader {
     cases: Vec<Case>,
     hash: Sha256,
     ids: HashMap<String, Location>,
+    /// The latest file that held steps for scenarios to share, and so no scenario.
+    only_steps: Option<String>,
 }
 
 impl Suite {
@@ -58,7 +63,7 @@ impl Suite {
             }
             loader.cases.iter().try_for_each(validate)?;
         }
-        Ok(Self { cases: loader.cases, digest: hex::encode(loader.hash.finalize()) })
+        loader.finish()
     }
 
     /// The text of a built-in file, by the name that its cases give as their source.
@@ -72,7 +77,7 @@ impl Suite {
         let mut loader = Loader::default();
         loader.add(name, &stem(Path::new(name)), text)?;
         loader.cases.iter().try_for_each(validate)?;
-        Ok(Self { cases: loader.cases, digest: hex::encode(loader.hash.finalize()) })
+        loader.finish()
     }
 }
 
@@ -81,17 +86,51 @@ fn validate(case: &Case) -> Result<(), InputError> {
         if case.id.contains(',') {
             error.message = format!("{} (in the case {})", error.message, case.id);
         }
+        // Groups name themselves; this is for a scenario whose steps are all another file's.
+        if case.scenario.steps.first().is_some_and(|first| first.at.file != case.scenario.at.file) {
+            error = used_at(error, &case.scenario.at);
+        }
         error.located(&case.scenario.at)
     })
 }
 
 impl Loader {
-    fn add(&mut self, file: &str, stem: &str, text: &str) -> Result<(), InputError> {
-        for line in [stem].into_iter().chain(text.lines()) {
+    fn finish(self) -> Result<Suite, InputError> {
+        if let Some(file) = self.only_steps.filter(|_| self.ids.is_empty()) {
+            let error = InputError::new("a scenario must be a map of `key: value`, and this file holds only steps");
+            return Err(error.help("give it `title`, `subject` and `steps`, or run a scenario that uses it").at(file, 1));
+        }
+        Ok(Suite { cases: self.cases, digest: hex::encode(self.hash.finalize()) })
+    }
+
+    fn digest<'a>(&mut self, lines: impl Iterator<Item = &'a str>) {
+        for line in lines {
             self.hash.update(line);
             self.hash.update("\n");
         }
-        for scenario in parse_file(file, stem, text)? {
+    }
+
+    /// `file` is the one that names these steps.
+    fn digest_shared(&mut self, steps: &[Step], file: &Arc<str>) {
+        if let Some(first) = steps.first().filter(|first| first.at.file != *file) {
+            self.digest(first.source.file_text().lines());
+        }
+        for step in steps {
+            if let StepBody::Group { steps, .. } = &step.body {
+                self.digest_shared(steps, &step.at.file);
+            }
+        }
+    }
+
+    fn add(&mut self, file: &str, stem: &str, text: &str) -> Result<(), InputError> {
+        let scenarios = parse_file(file, stem, text);
+        if scenarios.is_err() && yaml::parse(&file.into(), text).ok().and_then(only_steps).is_some() {
+            self.only_steps = Some(file.to_owned());
+            return Ok(());
+        }
+        self.digest([stem].into_iter().chain(text.lines()));
+        for scenario in scenarios? {
+            self.digest_shared(&scenario.steps, &scenario.at.file);
             if let Some(other) = self.ids.insert(scenario.id.clone(), scenario.at.clone()) {
                 let error =
                     InputError::new(format!("the scenario at {other} is also called `{}`", scenario.id));

@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::expr::Expr;
 use super::generate;
+use super::payloads::read_files;
 use super::scope::Scope;
 use crate::error::{InputError, Location};
 use crate::input::yaml::{Content, Entry, Node};
@@ -32,6 +33,15 @@ impl Interpolation {
     pub fn parts(&self) -> &[Expr] {
         &self.parts
     }
+}
+
+/// What becomes of a map with the keys of `{ hex: … }` or its kind.
+#[derive(Clone, Copy, PartialEq)]
+enum Descriptions {
+    Resolved,
+    /// A lamp may well take `{ json: { pattern: 3 } }`.
+    ResolvedOutsideJson,
+    Kept,
 }
 
 /// The place of what is made in code.
@@ -122,10 +132,28 @@ impl Template {
     }
 
     pub fn eval(&self, scope: &Scope) -> Result<Value, InputError> {
+        self.fill(scope, Descriptions::Resolved)
+    }
+
+    /// For a verb and its arguments, with the files that they name read.
+    pub(super) fn eval_arguments(&self, scope: &Scope) -> Result<Value, InputError> {
+        self.with_files(self.fill(scope, Descriptions::ResolvedOutsideJson)?, false, scope)
+    }
+
+    /// `value` is what it gave, and `are_bytes` says whether that stands for bytes.
+    pub(super) fn with_files(&self, mut value: Value, are_bytes: bool, scope: &Scope) -> Result<Value, InputError> {
+        if let Some(Self::Map(at, _) | Self::Text(Interpolation { at, .. })) = self.under(scope.version) {
+            read_files(&mut value, are_bytes, at, scope)?;
+        }
+        Ok(value)
+    }
+
+    fn fill(&self, scope: &Scope, descriptions: Descriptions) -> Result<Value, InputError> {
         let version = scope.version;
         let mut total = 0;
-        let mut part = |template: &Self| {
-            let value = template.eval(scope)?;
+        let mut part = |template: &Self, key: &str| {
+            let enters_json = key == "json" && descriptions == Descriptions::ResolvedOutsideJson;
+            let value = template.fill(scope, if enters_json { Descriptions::Kept } else { descriptions })?;
             total = generate::within_limit(total + generate::weight(&value))?;
             Ok(value)
         };
@@ -141,18 +169,26 @@ impl Template {
             }
             Self::List(items) => {
                 let items = items.iter().filter_map(|item| item.under(version));
-                items.map(part).collect::<Result<_, _>>().map(Value::List)
+                items.map(|item| part(item, "")).collect::<Result<_, _>>().map(Value::List)
             }
             Self::Map(at, entries) => {
                 let mut map = IndexMap::with_capacity(entries.len());
                 for (key, value) in entries {
                     if let Some(value) = value.under(version) {
-                        map.insert(key.clone(), part(value).map_err(|error: InputError| error.located(at))?);
+                        map.insert(key.clone(), part(value, key).map_err(|error: InputError| error.located(at))?);
                     }
+                }
+                if descriptions == Descriptions::Kept {
+                    return Ok(Value::Map(map));
+                }
+                if let (1, Some(parts)) = (map.len(), map.get_mut("join")) {
+                    read_files(parts, true, at, scope)?;
                 }
                 generate::resolve(map, scope.is_for_checking()).map_err(|error| error.located(at))
             }
-            Self::ByVersion(_) => self.under(version).map_or(Ok(Value::Null), |choice| choice.eval(scope)),
+            Self::ByVersion(_) => {
+                self.under(version).map_or(Ok(Value::Null), |choice| choice.fill(scope, descriptions))
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::action::{Action, DeviceAction, Fault, Outage, Part, Rejection, TlsSettings};
-use super::arguments::{Reading, Settings, count, duration, each_known, if_known, known, truth, word};
+use super::arguments::{Reading, Settings, count, duration, each_known, if_known, known, line, truth, word};
 use super::draft::{Draft, Outgoing, tagged};
 use super::expectation::{DeviceExpectation, Expectation, Marker, Receipt, Until};
 use super::pattern::Pattern;
@@ -143,7 +143,7 @@ pub(super) static VERBS: &[Verb] = &[
     verb("expect", DEVICE, "Takes the device's next reply, message or console line, which must match.",
         Takes::Other(Shape::DeviceExpectation, expect_of_device)),
     verb("console", DEVICE, "Writes a line to the device's console.",
-        Takes::Other(Shape::Scalar, |call| Ok(Action::Device(DeviceAction::Console(word("console", call.arguments)?))))),
+        Takes::Other(Shape::Scalar, |call| Ok(Action::Device(DeviceAction::Console(line("console", call.arguments)?))))),
     verb("reset", DEVICE, "Resets the device.", Takes::Nothing(|| Action::Device(DeviceAction::Reset))),
     verb("halt", DEVICE, "Stops the device's processor.", Takes::Nothing(|| Action::Device(DeviceAction::Halt))),
     verb("start", DEVICE, "Starts the device in the rig's way.", Takes::Nothing(|| Action::Device(DeviceAction::Start))),
@@ -210,7 +210,7 @@ impl<'a> Call<'a> {
 impl Action {
     /// What an actor is to do, now that its step has been reached.
     pub fn evaluate(part: Part, what: &Template, scope: &mut Scope) -> Result<Self, InputError> {
-        let value = what.eval(scope)?;
+        let value = what.eval_arguments(scope)?;
         let action = Call::parse(part, &value, scope.version)?.action()?;
         let mut action =
             action.ok_or_else(|| InputError::new("this step uses a value that is known only in a run"))?;

@@ -1,7 +1,7 @@
 //! Tells when `+` and `#` in an expected topic are meant as they stand.
 //!
 //! Such a topic is a filter. But a case that has itself sent that very text as a topic name is about the forbidden
-//! name, and means it literally.
+//! name, and means it literally. `{ filter: … }` and `{ literal: … }` leave nothing to tell.
 
 use bytes::Bytes;
 
@@ -99,7 +99,7 @@ fn settle_pattern(pattern: &mut Pattern, scope: &Scope) {
 }
 
 pub(super) fn settle_matcher(matcher: &mut Matcher, scope: &Scope) {
-    if let Matcher::TopicFilter(filter) = matcher {
+    if let Matcher::Wildcards(filter) = matcher {
         let name = on_the_wire(filter);
         if scope.sent_with_wildcards.iter().any(|sent| sent.windows(name.len()).any(|window| window == name))
         {

@@ -195,6 +195,11 @@ impl ConnectionState {
         self.inbox.remove(self.inbox.iter().position(wanted)?)
     }
 
+    /// Makes it the oldest unread packet.
+    pub fn put_back(&mut self, received: Received) {
+        self.inbox.push_front(received);
+    }
+
     pub fn discard(&mut self, unwanted: impl Fn(&Received) -> bool) {
         self.inbox.retain(|received| !unwanted(received));
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Actor;
+use super::{Actor, birth};
 use super::command::request;
 use super::device_expect::expect_success;
 use super::expect::{absence, observed, take_first, take_match};
@@ -201,8 +201,7 @@ pub async fn online(run: &mut CaseRunner<'_>, connect: &Draft) -> StepResult {
         true => patiently!(run, let_settle(run, id).await)?,
         false => patiently!(run, subscribe_device(run, id).await)?,
     }
-    run.connections[id].discard(|_| true);
-    Ok(observed(run, &connect))
+    Ok(birth::set_aside(run, id, &connect))
 }
 
 /// A call may return before its packet is on the wire, or with the SUBACK still to come.

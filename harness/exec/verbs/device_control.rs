@@ -5,6 +5,7 @@ use super::wakes;
 use crate::exec::device_session::Operation;
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{StepResult, Stop};
+use crate::model::text::shell_line;
 use crate::model::{Closing, Happening};
 use crate::rig::Stimulus;
 use crate::scenario::Draft;
@@ -43,7 +44,7 @@ pub async fn apply_stimulus(run: &mut CaseRunner<'_>) -> StepResult<()> {
 }
 
 pub async fn run_command(run: &mut CaseRunner<'_>, name: &str) -> StepResult<()> {
-    operate(run, Operation::Run(name)).await
+    operate(run, Operation::Run(name, &[])).await
 }
 
 pub async fn operate(run: &mut CaseRunner<'_>, operation: Operation<'_>) -> StepResult<()> {
@@ -51,7 +52,8 @@ pub async fn operate(run: &mut CaseRunner<'_>, operation: Operation<'_>) -> Step
         Operation::Start => (None, "starts the firmware".to_owned()),
         Operation::Reset => (Some("reset"), "resets the device".to_owned()),
         Operation::Halt => (Some("halt"), "halts the device".to_owned()),
-        Operation::Run(name) => (Some(name), format!("runs {name}")),
+        Operation::Run(name, []) => (Some(name), format!("runs {name}")),
+        Operation::Run(name, arguments) => (Some(name), format!("runs {name} {}", shell_line(arguments))),
     };
     if let Some(ability) = ability
         && !run.session()?.device()?.can(ability)

@@ -2,6 +2,7 @@
 
 mod as_broker;
 mod as_client;
+pub mod birth;
 mod command;
 mod device_control;
 mod device_expect;
@@ -20,7 +21,7 @@ mod tap;
 pub mod wakes;
 
 pub use self::command::call;
-pub use self::device_control::run_command;
+pub use self::device_control::operate;
 pub use self::liveness::control_closes;
 pub use self::routine::BEFORE_STIMULUS;
 pub use self::tap::hear_broker_behind_out;

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
+use futures_util::future::OptionFuture;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 pub use shell_words::split as split_command;
 use tokio::io::AsyncReadExt;
@@ -139,11 +140,23 @@ impl Claim {
     }
 }
 
-/// Catches Ctrl-C and a request to terminate from now on; the future ends at the first.
+/// As `nohup` arranges it.
+fn is_ignored(signal: Signal) -> bool {
+    // SAFETY: the struct is plain data, and with no new action the call only fills it in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal.as_raw(), std::ptr::null(), &mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
+    }
+}
+
+/// Catches Ctrl-C, a request to terminate and the loss of the terminal from now on; the future ends at the first.
 pub fn interruption() -> io::Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut hangup = (!is_ignored(Signal::HUP)).then(|| signal(SignalKind::hangup())).transpose()?;
     Ok(async move {
         tokio::select! {
+            Some(_) = OptionFuture::from(hangup.as_mut().map(|hangup| hangup.recv())) => {}
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
         }

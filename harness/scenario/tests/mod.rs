@@ -1,7 +1,9 @@
 mod checking;
 mod comparing;
 mod printing;
+mod sharing;
 mod topics;
+mod values;
 
 use rstest::rstest;
 

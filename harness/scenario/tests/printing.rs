@@ -59,6 +59,7 @@ steps:
   - record: { at_ms: $later }
   - wait: 1s
   - run: power_off
+  - run: [lamp, $(n * 0.5), { json: { at: $now.iso } }]
   - skip: enough
 "#;
 

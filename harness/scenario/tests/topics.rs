@@ -44,6 +44,8 @@ fn takes(before: &str, matcher: &str, topic: &str) -> bool {
 #[case("{ not: 'a/#' }", "a/b", false)]
 #[case("{ literal: a/+ }", "a/b", false)]
 #[case("{ literal: a/+ }", "a/+", true)]
+#[case("{ filter: a/+ }", "a/b", true)]
+#[case("{ filter: a/b }", "a/b/c", false)]
 #[case("{ contains: + }", "a", false)]
 #[case("a+", "a+", true)]
 #[case("'a/#/c'", "a/b/c", false)]
@@ -60,6 +62,7 @@ fn a_wildcard_makes_a_filter(#[case] matcher: &str, #[case] topic: &str, #[case]
 fn a_name_that_the_case_has_sent_is_meant_literally(#[case] before: &str) {
     assert!(takes(before, "a/+", "a/+"));
     assert!(!takes(before, "a/+", "a/b"));
+    assert!(takes(before, "{ filter: a/+ }", "a/b"));
     assert!(takes(before, "+", "a"));
 }
 
