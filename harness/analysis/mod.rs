@@ -24,6 +24,7 @@ pub mod recipes;
 pub mod redact;
 mod requirement;
 pub mod statements;
+pub mod steady;
 pub mod traffic;
 pub mod trim;
 pub mod waiver;

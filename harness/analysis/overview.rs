@@ -70,7 +70,8 @@ pub fn notices(report: &Report) -> Vec<Notice> {
             Some(Ending::Killed) => "was killed",
             Some(Ending::Complete) | None => "ended",
         };
-        let (done, planned) = (report.cases.len(), report.planned().max(report.cases.len()));
+        let done = report.cases.iter().filter(|case| !case.was_cut_short()).count();
+        let planned = report.planned().max(report.cases.len());
         add(
             Verdict::Error,
             "incomplete",

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::traffic::{self, Json};
+use super::traffic::{self, Json, Stream};
 use crate::model::{CaseResult, Mask};
 
 /// By packet type and topic.
@@ -19,7 +19,10 @@ pub struct PacketProfile {
 
 impl Profile {
     pub fn add(&mut self, case: &CaseResult, more_masks: &[Mask]) {
-        let streams = traffic::streams(case, more_masks, Json::ByField);
+        self.add_streams(&traffic::streams(case, more_masks, Json::ByField));
+    }
+
+    pub fn add_streams(&mut self, streams: &[Stream]) {
         let sent = streams.iter().filter(|stream| stream.by_subject).flat_map(|stream| &stream.packets);
         // Acknowledgements and farewells follow from what the harness did, and the cases judge them.
         let unprompted = ["CONNECT", "PUBLISH ", "SUBSCRIBE", "UNSUBSCRIBE"];

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use itertools::Itertools;
 use serde_json::Value;
 
+use super::steady::Steady;
 use super::trim::{PAYLOAD_START, WHOLE_JSON, digest};
 use crate::model::text::{natural_order, printable};
 use crate::model::{CaseResult, Cue, Frame, Happening, Mask};
@@ -60,6 +61,15 @@ pub enum Json {
 }
 
 pub fn streams(case: &CaseResult, more_masks: &[Mask], json: Json) -> Vec<Stream> {
+    steady_streams(case, more_masks, json, None)
+}
+
+pub fn steady_streams(
+    case: &CaseResult,
+    more_masks: &[Mask],
+    json: Json,
+    steady: Option<Steady>,
+) -> Vec<Stream> {
     let ns = &case.normalise.ns;
     let mut normaliser = Normaliser {
         names: if ns.is_empty() { Vec::new() } else { vec![(ns.clone().into(), "$ns")] },
@@ -67,6 +77,7 @@ pub fn streams(case: &CaseResult, more_masks: &[Mask], json: Json) -> Vec<Stream
             .map(|mask| Mask { topic: mask.topic.replace("$ns", ns), json: mask.json.clone() })
             .collect(),
         json,
+        steady,
         ids: HashMap::new(),
     };
     let mut streams: Vec<Stream> = (case.connections.iter().cartesian_product([Side::Client, Side::Server]))
@@ -129,6 +140,7 @@ struct Normaliser<'a> {
     names: Vec<(Bytes, &'static str)>,
     masks: Vec<Mask>,
     json: Json,
+    steady: Option<Steady>,
     /// By actor and by the side that chose the id, so that a resend on a later connection keeps its label.
     ids: HashMap<(&'a str, Side), Labels>,
 }
@@ -159,6 +171,10 @@ impl<'a> Normaliser<'a> {
                     length_varies |= self.payload(group, frame, &packet, &mut parts)
                 }
                 "unreadable" if is_cut => parts.push(Part::hidden("rest", "(not kept)")),
+                _ if let Some(steady) = self.steady_name(group, &frame.bytes) => {
+                    parts.push(steady);
+                    length_varies = true;
+                }
                 _ => parts.push(self.part(group, &frame.bytes)),
             }
         }
@@ -215,7 +231,16 @@ impl<'a> Normaliser<'a> {
         }
     }
 
-    /// Returns whether a mask hides its length.
+    /// A topic, a filter or a client id that holds something that varies.
+    fn steady_name(&self, group: &[Field], frame: &[u8]) -> Option<Part> {
+        let (steady, name) = (self.steady?, &group[0].name);
+        let is_name = ["topic", "filter", "client_id"].iter().any(|ending| name.ends_with(ending));
+        let text = group.iter().find(|inner| is_name && inner.name.ends_with(".value"))?;
+        let text = String::from_utf8(self.substitute(&frame[text.range.clone()])).ok()?;
+        Some(Part::hidden(name, whole_quote(&steady.name(&text)?)))
+    }
+
+    /// Returns whether its length varies.
     fn payload(&self, group: &[Field], frame: &Frame, packet: &Packet, parts: &mut Vec<Part>) -> bool {
         let name = &group[0].name;
         let (topic, payload) = match &packet.body {
@@ -235,14 +260,18 @@ impl<'a> Normaliser<'a> {
             return false;
         }
         let by_field = self.json == Json::ByField || !masks.is_empty() || payload.len() > PAYLOAD_START;
-        if by_field
-            && payload.len() <= WHOLE_JSON
-            && let Ok(object @ Value::Object(_)) = serde_json::from_slice(&self.substitute(payload))
-        {
-            let masked: Vec<String> =
-                masks.iter().flat_map(|mask| &mask.json).map(|it| format!("{name}.{it}")).collect();
-            leaves(name.clone(), &object, &masked, parts);
-            return !masks.is_empty();
+        let text = if payload.len() <= WHOLE_JSON { self.substitute(payload) } else { Vec::new() };
+        if let Ok(mut object @ Value::Object(_)) = serde_json::from_slice(&text) {
+            let varies = self.steady.is_some_and(|steady| steady.json("", &mut object));
+            if by_field || varies {
+                let masked: Vec<String> =
+                    masks.iter().flat_map(|mask| &mask.json).map(|it| format!("{name}.{it}")).collect();
+                leaves(name.clone(), &object, &masked, parts);
+                return varies || !masks.is_empty();
+            }
+        } else if let Some(text) = self.steady.and_then(|steady| steady.text(str::from_utf8(&text).ok()?)) {
+            parts.push(Part::hidden(name, whole_quote(&text)));
+            return true;
         }
         parts.push(self.part(group, &frame.bytes));
         false
@@ -285,6 +314,13 @@ impl<'a> Normaliser<'a> {
             length @ 0x10000.. => long(length, &digest(bytes)),
             length => long(length, &digest(&self.substitute(bytes))),
         }
+    }
+}
+
+fn whole_quote(text: &str) -> String {
+    match text.len() > 2 * PAYLOAD_START {
+        true => long(text.len(), &digest(text.as_bytes())),
+        false => format!("\"{}\"", printable(text)),
     }
 }
 

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 
-use crate::model::{CaseResult, Event, Frame, Happening};
+use crate::model::{CaseResult, Frame, Happening};
 use crate::wire::{self, Version};
 
 const WHOLE_FRAME: usize = 512;
@@ -14,13 +14,34 @@ pub const PAYLOAD_START: usize = 64;
 const LONGEST_LINE: usize = 1024;
 /// Of a long timeline: so many events at each end, and a tenth of that around each finding.
 const EVENTS_AT_EACH_END: usize = 150;
+/// The bytes that make a trimmed case heavy, and those that all such cases may have together.
+const HEAVY_CASE: usize = 16 << 10;
+const HEAVY_CASES: usize = 32 << 20;
 
 pub fn digest(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
+/// What a report has kept so far of its heavy cases.
+#[derive(Default)]
+pub struct Kept(usize);
+
+impl Kept {
+    /// Trims the case. Once the report is full, a heavy one keeps little more than its evidence.
+    pub fn trim(&mut self, case: &mut CaseResult) {
+        trim(case);
+        let weight = case.weight();
+        if weight > HEAVY_CASE && self.0 >= HEAVY_CASES {
+            case.abridge();
+            trim(case);
+        } else if weight > HEAVY_CASE {
+            self.0 += weight;
+        }
+    }
+}
+
 pub fn trim(case: &mut CaseResult) {
-    shorten_timeline(case);
+    case.leave_out_events(EVENTS_AT_EACH_END, "the pcapng has every packet");
     for (at, event) in case.timeline.iter_mut().enumerate() {
         match &mut event.what {
             Happening::Packet { connection, frame, .. } | Happening::Fragment { connection, frame, .. } => {
@@ -50,7 +71,9 @@ fn shorten(text: &mut String) {
 
 fn cut(frame: &mut Frame, version: Version, least: usize) {
     let mut keep = frame.bytes.len();
-    if keep > WHOLE_FRAME && keep == frame.length {
+    if keep < frame.length {
+        keep = keep.min(WHOLE_FRAME.max(least));
+    } else if keep > WHOLE_FRAME {
         let packet = wire::decode(&frame.bytes, version).packet;
         let payload =
             packet.message().map(|(_, payload)| payload).filter(|it| keep - it.len() <= WHOLE_FRAME);
@@ -66,36 +89,4 @@ fn cut(frame: &mut Frame, version: Version, least: usize) {
     }
     // A copy, because even a short frame holds on to the whole buffer that it was read into.
     frame.bytes = Bytes::copy_from_slice(&frame.bytes[..keep]);
-}
-
-fn shorten_timeline(case: &mut CaseResult) {
-    let length = case.timeline.len();
-    if length <= 3 * EVENTS_AT_EACH_END {
-        return;
-    }
-    let cited: Vec<usize> = case.findings.iter().filter_map(|it| Some(it.evidence.as_ref()?.event)).collect();
-    let is_kept = |at: usize| {
-        at.min(length - 1 - at) < EVENTS_AT_EACH_END
-            || cited.iter().any(|event| event.abs_diff(at) <= EVENTS_AT_EACH_END / 10)
-    };
-    let (mut left_out, mut was_traffic) = (0, false);
-    for (at, event) in std::mem::take(&mut case.timeline).into_iter().enumerate() {
-        if !is_kept(at) {
-            left_out += 1;
-            was_traffic |= matches!(event.what, Happening::Packet { .. } | Happening::Fragment { .. });
-            continue;
-        }
-        if left_out > 0 {
-            let text =
-                format!("{} events left out; the pcapng has every packet", std::mem::take(&mut left_out));
-            case.timeline.push(Event { at_us: event.at_us, what: Happening::Action { text } });
-        }
-        let evidence = case.findings.iter_mut().filter_map(|finding| finding.evidence.as_mut());
-        for (evidence, _) in evidence.zip(&cited).filter(|(_, was)| **was == at) {
-            evidence.event = case.timeline.len();
-        }
-        case.timeline.push(event);
-    }
-    // Which packets were kept depends on timing.
-    case.normalise.racy |= was_traffic;
 }

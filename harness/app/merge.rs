@@ -8,6 +8,7 @@ use super::report::{load_all, publish};
 use crate::analysis::combine;
 use crate::analysis::gate::GateOptions;
 use crate::error::{Error, Exit};
+use crate::report::folder::{OutputFolder, place};
 use crate::report::{files, pcapng};
 
 pub struct Options {
@@ -17,12 +18,14 @@ pub struct Options {
 }
 
 pub fn execute(options: Options) -> Result<Exit, Error> {
+    let folder = OutputFolder::new(&options.out, options.gate.baseline.as_deref());
     let exit = publish(combine::merge(load_all(&options.shards)?)?, &options.gate, false, &options.out)?;
     // Captures written one after the other are one valid capture.
     let captures: Vec<File> =
-        options.shards.iter().flat_map(|shard| File::open(shard.join(pcapng::FILE))).collect();
+        options.shards.iter().flat_map(|shard| place(shard, pcapng::FILE).and_then(File::open)).collect();
     if captures.len() == options.shards.len() {
-        files::save(&options.out.join(pcapng::FILE), |file| {
+        let out = folder.settled_path();
+        files::save(&place(&out, pcapng::FILE).map_err(|error| files::cannot_write(&out, error))?, |file| {
             captures.into_iter().try_for_each(|mut capture| io::copy(&mut capture, file).map(drop))
         })?;
     }

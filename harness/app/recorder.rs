@@ -10,13 +10,14 @@ use crate::analysis::gate::{Gate, GateOptions};
 use crate::analysis::inspection::{Terms, TermsOptions};
 use crate::analysis::recipes::KeptScenarios;
 use crate::analysis::redact::Redactor;
-use crate::analysis::trim::trim;
+use crate::analysis::trim::Kept;
 use crate::error::{Error, Exit, InputError};
 use crate::model::{
     CaseResult, Ending, Extent, Inspectors, JournalEntry, KeptEvidence, Mask, Report, Run, RunEvent, Subject,
     Waiver,
 };
 use crate::report::files::cannot_write;
+use crate::report::folder::{OutputFolder, place};
 use crate::report::journal::Journal;
 use crate::report::pcapng::{self, Capture};
 use crate::report::progress::Progress;
@@ -70,7 +71,8 @@ impl OutputOptions {
 }
 
 pub struct Recorder {
-    out: PathBuf,
+    folder: OutputFolder,
+    kept: Kept,
     verbosity: Verbosity,
     masks: Vec<Mask>,
     gate: Gate,
@@ -104,11 +106,14 @@ impl Recorder {
         let snapshots = (options.snapshots.as_ref())
             .map(|folder| Snapshots::open(folder, options.snapshot_mode, &options.out))
             .transpose()?;
+        let folder = OutputFolder::new(&options.out, options.gate.baseline.as_deref());
         let open = || -> io::Result<_> {
-            fs::create_dir_all(&options.out)?;
-            let journal = Journal::create(&options.out)?;
-            outputs::clear(&options.out)?;
-            let capture = (!roles.is_empty()).then(|| Capture::create(&options.out.join(pcapng::FILE)));
+            let out = folder.path();
+            fs::create_dir_all(&out)?;
+            place(&out, Report::FILE)?;
+            let journal = Journal::create(&out)?;
+            outputs::clear(&out)?;
+            let capture = (!roles.is_empty()).then(|| Capture::create(&place(&out, pcapng::FILE)?));
             Ok((journal, capture.transpose()?))
         };
         let (journal, capture) = open().map_err(|error| {
@@ -120,7 +125,8 @@ impl Recorder {
         gate.impose(&mut head);
         let verbosity = options.verbosity();
         let mut recorder = Self {
-            out: options.out.clone(),
+            folder,
+            kept: Kept::default(),
             verbosity,
             masks: options.gate.compare.masks.clone(),
             gate,
@@ -196,17 +202,21 @@ impl Recorder {
         let mut report = self.head;
         report.runs[0].ending = self.ending;
         report.runs[0].duration_ms = self.began.elapsed().as_millis() as u64;
+        report.runs[0].notes.extend(self.capture.as_ref().and_then(Capture::note));
         report.cases = self.cases;
         self.redactor.iter().for_each(|redactor| redactor.look_back(&mut report));
         if let Some(snapshots) = self.snapshots.take() {
             report.unmet_snapshots = snapshots.settle(&report, self.verbosity)?;
         }
         let diff = self.gate.judge(&mut report);
-        let written = outputs::write(&report, diff.as_ref(), &self.out);
-        summary::conclude(&report, diff.as_ref(), written.is_ok().then_some(&self.out), self.verbosity);
+        let out = self.folder.path();
+        let written = outputs::write(&report, diff.as_ref(), &out).and_then(|()| {
+            let removed = fs::remove_file(out.join(JournalEntry::FILE));
+            self.trouble.and(removed).map_err(|error| cannot_write(&out, error))?;
+            self.folder.settle(&report)
+        });
+        summary::conclude(&report, diff.as_ref(), written.as_deref().ok(), self.verbosity);
         written?;
-        let removed = fs::remove_file(self.out.join(JournalEntry::FILE));
-        self.trouble.and(removed).map_err(|error| cannot_write(&self.out, error))?;
         let exit = report.outcome.exit();
         Ok((report, exit))
     }
@@ -252,7 +262,7 @@ impl Recorder {
         if let Some(snapshots) = &mut self.snapshots {
             snapshots.add(&case, self.head.subject(&case.subject));
         }
-        trim(&mut case);
+        self.kept.trim(&mut case);
         let journalled = self.journal.append(&JournalEntry::Case(Cow::Borrowed(&case)));
         self.keep_trouble(captured.and(journalled));
         self.progress.case(&case);

@@ -8,8 +8,9 @@ use crate::analysis::history::History;
 use crate::analysis::{self, customer};
 use crate::error::{Error, Exit, InputError};
 use crate::model::Report;
+use crate::report::folder::OutputFolder;
 use crate::report::terminal::{self, Verbosity};
-use crate::report::{files, history, html, outputs, summary};
+use crate::report::{files, folder, history, html, outputs, summary};
 
 pub struct Options {
     pub runs: Vec<PathBuf>,
@@ -27,7 +28,8 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
         _ => return Err(InputError::new("no folder to write to").help("add --out DIR").into()),
     };
     if options.side_by_side {
-        let page = out.join("side-by-side.html");
+        let page =
+            folder::place(out, "side-by-side.html").map_err(|error| files::cannot_write(out, error))?;
         files::save_text(&page, &html::side_by_side(&runs))?;
         terminal::print(&format!("Report: {}\n", page.display()));
         return Ok(Exit::Passed);
@@ -60,13 +62,14 @@ pub(super) fn publish(
     customer: bool,
     out: &Path,
 ) -> Result<Exit, Error> {
+    let folder = OutputFolder::new(out, gate.baseline.as_deref());
     let gate = Gate::open(gate)?;
     gate.impose(&mut report);
     let diff = gate.judge(&mut report);
     if customer {
         customer::abridge(&mut report);
     }
-    outputs::write(&report, diff.as_ref(), out)?;
-    summary::conclude(&report, diff.as_ref(), Some(out), Verbosity::Normal);
+    outputs::write(&report, diff.as_ref(), &folder.path())?;
+    summary::conclude(&report, diff.as_ref(), Some(&folder.settle(&report)?), Verbosity::Normal);
     Ok(report.outcome.exit())
 }

@@ -10,7 +10,11 @@ impl Device {
         self.run_rig_command_with(argv, &[]).await
     }
 
-    pub(super) async fn run_rig_command_with(&mut self, argv: &Argv, more: &[String]) -> Result<(), RigError> {
+    pub(super) async fn run_rig_command_with(
+        &mut self,
+        argv: &Argv,
+        more: &[String],
+    ) -> Result<(), RigError> {
         let closes = self.board.closes_console_for(argv);
         let argv = &argv.with(more.iter().map(String::as_str));
         self.hand_over_console(closes, true).await;

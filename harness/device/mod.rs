@@ -34,7 +34,7 @@ pub use courier::Mishaps;
 pub use driver::{Driver, Progress, Work};
 pub use open::OpenOptions;
 pub use port::PERMISSION_CURE;
-pub use sink::{DeviceEvent, Raw, Sink};
+pub use sink::{DeviceEvent, LINES_LOST, Raw, Sink};
 
 use crate::error::RigError;
 use crate::rig::{Board, Console, Mode, Secret, Slot, Watch};
@@ -205,12 +205,15 @@ impl Device {
 
     /// Moves the events that have come to the backlog.
     fn keep_events(&mut self) {
+        // Not those that come meanwhile: a board may print without end.
+        let mut due = self.sink.unread();
         loop {
             while let Some(event) = self.courier.event() {
                 let event = self.interpret(self.heard_at, event);
                 self.backlog.extend(event.map(|event| (self.heard_at, event)));
             }
-            let Some((at, event)) = self.sink.try_next() else { return };
+            let Some((at, event)) = (due > 0).then(|| self.sink.try_next()).flatten() else { return };
+            due -= 1;
             self.heard_at = at;
             self.courier.hear(event, tokio::time::Instant::now());
         }

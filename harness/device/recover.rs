@@ -9,6 +9,9 @@ use crate::error::RigError;
 use crate::rig::child::quote;
 use crate::rig::{Console, Mode};
 
+/// Kept while an agent is awaited: a board may print without end.
+const MAX_BOOT_LINES: usize = 100_000;
+
 /// How long an idle agent may take over `reset`.
 const ANSWER_WITHIN: Duration = Duration::from_secs(5);
 /// The same for one that still owes a reply, and so probably hangs.
@@ -321,7 +324,7 @@ impl Device {
                 DeviceEvent::Agent(line) if line.verb == "panic" => line.to_string(),
                 DeviceEvent::Agent(_) => continue,
                 DeviceEvent::Console(_) => {
-                    self.backlog.push_back((at, event));
+                    self.backlog.extend((self.backlog.len() < MAX_BOOT_LINES).then_some((at, event)));
                     continue;
                 }
                 DeviceEvent::Crashed(how) if self.board.is_hosted() => {

@@ -14,8 +14,10 @@ use crate::rig::{Board, Mode, Secret};
 
 /// Room for an agent's longest line after as much log text.
 const MAX_LINE: usize = 2 * agent::MAX_LINE;
-const MAX_LOG_LINES: usize = 20_000;
-const MAX_LOG_BYTES: usize = 2 << 20;
+/// Of log text that is unread, with its place in the queue. Beyond it, the older half goes.
+const MAX_LOG_BYTES: usize = 32 << 20;
+/// The remark that stands for it.
+pub const LINES_LOST: &str = "console lines were dropped unread: there were too many";
 const MAX_UNREAD_EVENTS: usize = 200_000;
 const MAX_UNREAD_BYTES: usize = 32 << 20;
 const MAX_RAW: usize = 64 << 10;
@@ -49,9 +51,46 @@ struct State {
     events: VecDeque<(Instant, DeviceEvent, usize)>,
     unread_bytes: usize,
     flooded: bool,
+    /// Those of the events that are log text, and their weight.
     log_lines: usize,
     log_bytes: usize,
     faults: usize,
+}
+
+/// None for what is not log text.
+fn log_weight(event: &DeviceEvent) -> Option<usize> {
+    let DeviceEvent::Console(text) = event else { return None };
+    Some(size_of::<(Instant, DeviceEvent, usize)>() + text.len())
+}
+
+impl State {
+    fn count_in(&mut self, event: &DeviceEvent) {
+        if let Some(weight) = log_weight(event) {
+            (self.log_lines, self.log_bytes) = (self.log_lines + 1, self.log_bytes + weight);
+        }
+    }
+
+    fn count_out(&mut self, event: &DeviceEvent) {
+        if let Some(weight) = log_weight(event) {
+            (self.log_lines, self.log_bytes) = (self.log_lines - 1, self.log_bytes - weight);
+        }
+    }
+
+    fn drop_older_log(&mut self) {
+        let (mut events, mut lost_until) = (std::mem::take(&mut self.events), Instant::now());
+        events.retain(|(at, event, _)| {
+            let goes = self.log_bytes > MAX_LOG_BYTES / 2 && log_weight(event).is_some();
+            if goes {
+                self.count_out(event);
+                lost_until = *at;
+            }
+            !goes
+        });
+        let lost = remark(LINES_LOST);
+        self.count_in(&lost);
+        events.push_front((lost_until, lost, 0));
+        self.events = events;
+    }
 }
 
 impl Sink {
@@ -121,30 +160,23 @@ impl Sink {
             return;
         }
         let crash = board.crash.as_ref().filter(|pattern| pattern.0.is_match(&text)).map(|_| text.clone());
-        self.push_log(state, text.len(), DeviceEvent::Console(text));
+        self.push_log(state, DeviceEvent::Console(text));
         if let Some(crash) = crash {
             self.push(state, DeviceEvent::Crashed(crash), line.len());
         }
     }
 
     pub(super) fn remark(&self, text: &str) {
-        self.push_log(&mut self.state(), text.len(), remark(text));
+        self.push_log(&mut self.state(), remark(text));
     }
 
-    fn push_log(&self, state: &mut State, length: usize, line: DeviceEvent) {
-        let is_full = |state: &State| state.log_lines >= MAX_LOG_LINES || state.log_bytes >= MAX_LOG_BYTES;
-        if !is_full(state) {
-            state.log_lines += 1;
-            state.log_bytes += length;
-            self.push(state, line, 0);
-            if is_full(state) {
-                self.push(
-                    state,
-                    remark("the rest of this case's log is dropped: there is too much of it"),
-                    0,
-                );
-            }
+    fn push_log(&self, state: &mut State, line: DeviceEvent) {
+        state.count_in(&line);
+        state.events.push_back((Instant::now(), line, 0));
+        if state.log_bytes > MAX_LOG_BYTES {
+            state.drop_older_log();
         }
+        self.0.news.notify_one();
     }
 
     /// Reports the firmware's fault.
@@ -162,7 +194,8 @@ impl Sink {
     }
 
     fn push(&self, state: &mut State, event: DeviceEvent, size: usize) {
-        let full = state.events.len() >= MAX_UNREAD_EVENTS || state.unread_bytes >= MAX_UNREAD_BYTES;
+        let full = state.events.len() - state.log_lines >= MAX_UNREAD_EVENTS
+            || state.unread_bytes >= MAX_UNREAD_BYTES;
         if !full {
             state.unread_bytes += size;
             state.events.push_back((Instant::now(), event, size));
@@ -181,7 +214,7 @@ impl Sink {
         }
     }
 
-    /// Drops what is unread, and renews the allowance of log text.
+    /// Drops what is unread.
     pub(super) fn clear(&self) {
         let mut state = self.state();
         *state = State { bytes: std::mem::take(&mut state.bytes), faults: state.faults, ..State::default() };
@@ -192,10 +225,15 @@ impl Sink {
         self.state().faults
     }
 
+    pub(super) fn unread(&self) -> usize {
+        self.state().events.len()
+    }
+
     pub(super) fn try_next(&self) -> Option<(Instant, DeviceEvent)> {
         let mut state = self.state();
         let (at, event, size) = state.events.pop_front()?;
         state.unread_bytes -= size;
+        state.count_out(&event);
         Some((at, event))
     }
 
@@ -323,11 +361,15 @@ mod tests {
     #[test]
     fn a_flood_of_log_text_is_bounded_and_loses_no_reply() {
         let sink = Sink::new(Arc::default());
-        sink.bytes(&vec![b'.'; 400 * MAX_LINE - 5]);
+        sink.bytes(&vec![b'.'; 4 * MAX_LINE - 5]);
         sink.bytes(reply().as_bytes());
+        let line = ".".repeat(MAX_LINE);
+        (0..MAX_LOG_BYTES / MAX_LINE).for_each(|_| sink.log(&line));
+        sink.log("last");
+        assert!(sink.state().log_bytes <= MAX_LOG_BYTES);
         let events = drain(&sink);
-        assert_eq!(events.len(), MAX_LOG_BYTES / MAX_LINE + 2);
-        assert!(matches!(events.last(), Some(DeviceEvent::Agent(_))));
+        assert!(matches!(&events[..2], [lost, DeviceEvent::Agent(_)] if *lost == remark(LINES_LOST)));
+        assert_eq!((events.last(), sink.state().log_bytes), (Some(&DeviceEvent::Console("last".into())), 0));
     }
 
     #[test]

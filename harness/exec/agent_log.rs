@@ -8,7 +8,7 @@ use super::stop::{Deviation, Observed, Stop};
 use crate::model::Symptom;
 use crate::wire::Value;
 
-/// A reply, an event, or a console line, whose `type` is `console`.
+/// A reply or an event.
 #[derive(Clone)]
 pub struct DeviceLine {
     pub value: Value,

@@ -276,8 +276,8 @@ impl<'a> DeviceSession<'a> {
         self.device = Some(device);
         self.started |= after.boots();
         self.stale &= !after.boots();
-        self.stopped =
-            matches!(after, Operation::Halt | Operation::Run("power_off", _)) || self.stopped && !after.boots();
+        self.stopped = matches!(after, Operation::Halt | Operation::Run("power_off", _))
+            || self.stopped && !after.boots();
     }
 }
 

@@ -16,6 +16,7 @@ mod assertion;
 mod broker_access;
 mod clock;
 mod connections;
+mod console_log;
 mod control_client;
 mod current_step;
 mod device_session;
@@ -25,6 +26,7 @@ mod namespace;
 mod offline_queue;
 mod pulse;
 mod recipe;
+mod room;
 mod runner;
 mod steps;
 mod stop;
@@ -33,6 +35,7 @@ mod teardown;
 mod tests;
 mod timeline;
 mod timing;
+mod unfinished;
 mod verbs;
 pub mod wake_log;
 mod waking;
@@ -49,8 +52,11 @@ pub use self::control_client::ControlClient;
 pub use self::device_session::AttachedDevice;
 use self::limits::SubjectLimits;
 use self::namespace::Namespace;
+pub use self::room::{Room, Share};
 use self::runner::CaseRunner;
 pub use self::timing::Timing;
+pub use self::unfinished::Salvage;
+use self::unfinished::Underway;
 pub use self::verbs::{BEFORE_STIMULUS, SLEPT_TOO_SOON};
 use crate::model::{CaseResult, Normalise, Verdict};
 use crate::scenario::{Case, Facts};
@@ -81,6 +87,8 @@ pub struct CaseContext<'a> {
     pub device: Option<AttachedDevice<'a>>,
     /// A place among the cases that are at work. It is given up when the case begins to wait for time to pass.
     pub turn: Option<OwnedSemaphorePermit>,
+    /// Of the run's memory.
+    pub share: Arc<Share>,
 }
 
 pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
@@ -115,11 +123,11 @@ pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
     let mut result = blank_result(case, subject);
     (result.normalise.ns, result.normalise.masks) = (ns.to_string(), masks);
     result.recipe.setting = Some(recipe::setting(case, &facts, &context));
-    let mut runner = CaseRunner::new(case, context, ns, scope, SubjectLimits::new(facts, lacks));
-    let stop = steps::run(&mut runner, &case.scenario.steps).await.err();
-    let stop = teardown::tear_down(&mut runner, stop).await;
-    runner.conclude(stop, &mut result);
-    result
+    let limits = SubjectLimits::new(facts, lacks);
+    let mut underway = Underway::new(CaseRunner::new(case, context, ns, scope, limits), result);
+    let stop = steps::run(underway.runner(), &case.scenario.steps).await.err();
+    let stop = teardown::tear_down(underway.runner(), stop).await;
+    underway.conclude(stop)
 }
 
 /// The result of a case that was never begun.

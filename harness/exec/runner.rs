@@ -15,6 +15,7 @@ use super::agent_words::value_of;
 use super::broker_access::BrokerRoute;
 use super::clock::Clock;
 use super::connections::{CaseRecord, Connections, Received};
+use super::console_log::ConsoleLog;
 use super::current_step::CurrentStep;
 use super::device_session::{Admission, DeviceInput, DeviceSession};
 use super::ledger::Ledger;
@@ -23,6 +24,7 @@ use super::namespace::Namespace;
 use super::pulse::Pulse;
 use super::stop::{Deviation, StepResult, Stop};
 use super::timeline::Timeline;
+use super::unfinished::Loop;
 use super::waking::{Follow, Waking};
 use super::{CaseContext, Conditions};
 use crate::device::DeviceEvent;
@@ -59,6 +61,9 @@ pub struct CaseRunner<'a> {
     pub waking: Waking,
     /// What the device published during `online`, for as long as a step may still ask for it.
     pub births: Vec<Received>,
+    pub console: ConsoleLog,
+    /// Those that are running, the outermost first.
+    pub loops: Vec<Loop>,
     pub broker: Option<BrokerRoute<'a>>,
     device: Option<DeviceSession<'a>>,
     turn: Option<OwnedSemaphorePermit>,
@@ -83,7 +88,10 @@ impl<'a> CaseRunner<'a> {
         scope: Scope,
         limits: SubjectLimits,
     ) -> Self {
-        let CaseContext { conditions: Conditions { timing, clock, .. }, broker, device, turn, .. } = context;
+        let CaseContext { conditions: Conditions { timing, clock, .. }, broker, device, turn, share, .. } =
+            context;
+        let mut timeline = Timeline::new(clock);
+        timeline.share = share;
         let device = device.map(DeviceSession::new);
         let mut step = CurrentStep::before_any(clock, timing, case.scenario.subject);
         if device.as_ref().is_some_and(DeviceSession::accepts_tls) {
@@ -101,14 +109,13 @@ impl<'a> CaseRunner<'a> {
             ns,
             scope,
             step,
-            record: CaseRecord {
-                timeline: Timeline::new(clock),
-                ledger: Ledger::new(case.scenario.at.clone()),
-            },
             connections,
             waking: Waking::default(),
+            record: CaseRecord { timeline, ledger: Ledger::new(case.scenario.at.clone()) },
             agent: AgentLog::new(limits.facts().has("inflight"), limits.case_is_about_a_lack()),
             births: Vec::new(),
+            console: ConsoleLog::default(),
+            loops: Vec::new(),
             limits,
             broker,
             device,
@@ -118,7 +125,8 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
-    pub fn conclude(self, stop: Option<Stop>, result: &mut CaseResult) {
+    pub fn conclude(mut self, stop: Option<Stop>, result: &mut CaseResult) {
+        self.console.record_last_lines(&mut self.record.timeline);
         let CaseRecord { timeline, mut ledger } = self.record;
         ledger.pass_monitored(self.connections.monitored());
         let rules_from = |first: usize| {
@@ -201,7 +209,8 @@ impl<'a> CaseRunner<'a> {
                 self.record.timeline.action("the step's rule is broken, so it waits no longer");
                 return Err(Stop::Judged(Verdict::Fail));
             }
-            let now = self.clock.now();
+            let (now, share) = (self.clock.now(), self.record.timeline.share.clone());
+            share.check()?;
             if now >= deadline {
                 // On a busy host the timer and the data are both late, and the data may be just behind.
                 let lag = now - deadline;
@@ -211,9 +220,13 @@ impl<'a> CaseRunner<'a> {
                 deadline = now + lag.min(Duration::from_secs(1));
             }
             let wake = if self.turn.is_some() { deadline.min(now + IDLE) } else { deadline };
-            match tokio::time::timeout_at(wake, self.next_input()).await {
-                Ok(input) => self.take_in(input),
-                Err(_) => self.turn = None,
+            tokio::select! {
+                biased;
+                input = tokio::time::timeout_at(wake, self.next_input()) => match input {
+                    Ok(input) => self.take_in(input),
+                    Err(_) => self.turn = None,
+                },
+                () = share.filled() => {}
             }
         }
     }
@@ -352,15 +365,15 @@ impl<'a> CaseRunner<'a> {
         let (seq, value, what) = match event {
             DeviceEvent::RigFault(error) => return Err(error.into()),
             DeviceEvent::Crashed(how) => {
+                self.console.record_last_lines(timeline);
                 let event =
                     timeline.add(at, Happening::Action { text: format!("the firmware crashed: {how}") });
                 let crash = Deviation::new(Symptom::Crash, "the firmware to keep running", how);
                 return Err(Stop::Broke(crash.at(Some(event))));
             }
             DeviceEvent::Console(text) => {
-                let kind = if text.starts_with("[mqtt-hil]") { "remark" } else { "console" };
-                let value = Value::map([("type", Value::text(kind)), ("text", Value::text(&text))]);
-                (0, value, Happening::Console { text })
+                self.console.hear(at, text, timeline);
+                return Ok(());
             }
             DeviceEvent::Agent(line) => {
                 (line.seq, value_of(&line), Happening::Agent { text: line.to_string() })

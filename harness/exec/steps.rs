@@ -6,6 +6,7 @@ use super::assertion::assert;
 use super::device_session::Operation;
 use super::runner::CaseRunner;
 use super::stop::{Deviation, Observed, StepResult, Stop};
+use super::unfinished::Loop;
 use super::verbs::{self, birth};
 use crate::model::{Symptom, Verdict};
 use crate::scenario::action::Action;
@@ -33,12 +34,17 @@ pub async fn run(runner: &mut CaseRunner<'_>, steps: &[Step]) -> StepResult<()> 
         match each {
             None => Box::pin(run(runner, steps)).await?,
             Some((name, values)) => {
-                for value in iterations(&values.eval(&runner.scope)?)? {
+                let (values, depth) = (iterations(&values.eval(&runner.scope)?)?, runner.loops.len());
+                runner.loops.push(Loop { order: step.order, done: 0, turns: values.size_hint().0 });
+                for value in values {
+                    runner.record.timeline.check_length()?;
                     runner.scope.set(name, value);
                     Box::pin(run(runner, steps)).await?;
+                    runner.loops[depth].done += 1;
                     // Its steps may wait for nothing, and only a case that waits can be stopped.
                     tokio::task::yield_now().await;
                 }
+                runner.loops.pop();
             }
         }
     }

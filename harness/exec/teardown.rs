@@ -38,6 +38,7 @@ pub async fn tear_down(run: &mut CaseRunner<'_>, mut stop: Option<Stop>) -> Opti
         run.catch_up();
         run.connections.note_partial_packets(&mut run.record);
     }
+    run.console.record_last_lines(&mut run.record.timeline);
     // Faults of the subject's that show as it is left are the monitor's to note; they end nothing now.
     let _ = leave(run).await;
     run.connections.release_dial_place();

@@ -1,17 +1,28 @@
 //! What has happened in a case so far, in order and on one clock.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::clock::Clock;
+use super::room::{Room, Share};
 use super::stop::{Deviation, StepResult, Stop};
+use crate::error::InputError;
 use crate::model::{CaseResult, Connection, Cue, Event, Happening, Symptom};
 use crate::wire::{Side, Value, Version};
 
-const MAX_BYTES: usize = 128 << 20;
+pub const MAX_BYTES: usize = 128 << 20;
 const MAX_EVENTS: usize = 500_000;
+/// With what the scenario itself sends, which a loop can make endless.
+const MAX_BYTES_IN_ALL: usize = 4 * MAX_BYTES;
+const MAX_EVENTS_IN_ALL: usize = 4 * MAX_EVENTS;
+
+pub fn flood() -> Stop {
+    let limit = "at most 128 MiB and 500,000 packets or lines in a case";
+    Stop::Broke(Deviation::new(Symptom::Flood, limit, "more than that"))
+}
 
 pub struct Timeline {
     clock: Clock,
@@ -21,6 +32,9 @@ pub struct Timeline {
     connections: Vec<Connection>,
     received_bytes: usize,
     received_events: usize,
+    recorded_bytes: usize,
+    /// Of the run's memory.
+    pub share: Arc<Share>,
 }
 
 impl Timeline {
@@ -33,6 +47,8 @@ impl Timeline {
             connections: Vec::new(),
             received_bytes: 0,
             received_events: 0,
+            recorded_bytes: 0,
+            share: Room::new().share(),
         }
     }
 
@@ -40,8 +56,15 @@ impl Timeline {
         at.saturating_duration_since(self.began)
     }
 
+    pub fn elapsed(&self) -> Duration {
+        self.since_start(self.clock.now())
+    }
+
     /// Returns its index. Times never run backwards, though sources are read in turn.
     pub fn add(&mut self, at: Instant, what: Happening) -> usize {
+        if let Happening::Packet { frame, .. } | Happening::Fragment { frame, .. } = &what {
+            self.recorded_bytes += frame.length;
+        }
         let floor = self.events.last().map_or(0, |event| event.at_us);
         self.events.push(Event { at_us: floor.max(self.since_start(at).as_micros() as u64), what });
         self.events.len() - 1
@@ -96,11 +119,19 @@ impl Timeline {
     pub fn make_room(&mut self, bytes: usize) -> StepResult<()> {
         self.received_bytes += bytes;
         self.received_events += 1;
+        self.share.count_packet();
         if self.received_bytes <= MAX_BYTES && self.received_events <= MAX_EVENTS {
-            return Ok(());
+            Ok(())
+        } else {
+            Err(flood())
         }
-        let limit = "at most 128 MiB and 500,000 packets or lines in a case";
-        Err(Stop::Broke(Deviation::new(Symptom::Flood, limit, "more than that")))
+    }
+
+    pub fn check_length(&self) -> Result<(), InputError> {
+        match self.recorded_bytes <= MAX_BYTES_IN_ALL && self.events.len() <= MAX_EVENTS_IN_ALL {
+            true => Ok(()),
+            false => Err(InputError::new("a case records at most 512 MiB and 2,000,000 events")),
+        }
     }
 
     /// Adds `at` to a map, in milliseconds since the case began.
@@ -112,8 +143,9 @@ impl Timeline {
     }
 
     pub fn write_to(self, result: &mut CaseResult) {
-        result.duration_ms = self.since_start(self.clock.now()).as_millis() as u64;
+        result.duration_ms = self.elapsed().as_millis() as u64;
         (result.started, result.connections, result.timeline) = (self.started, self.connections, self.events);
+        self.share.settle(result, self.recorded_bytes.saturating_sub(self.received_bytes));
     }
 }
 

@@ -235,9 +235,7 @@ async fn read(reader: &mut (impl AsyncRead + Unpin), mut paced: watch::Receiver<
             }
             _ => usize::MAX,
         };
-        // Frames keep their buffer alive, so it starts small and grows only under a long frame.
-        let room = framer.pending().len().clamp(256, 1 << 20);
-        framer.buffer().reserve(room);
+        framer.make_room();
         let mut space = framer.buffer().limit(limit);
         let outcome = tokio::select! {
             biased;

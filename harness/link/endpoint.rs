@@ -150,14 +150,20 @@ impl Endpoint {
         let mut transport = Transport { stream: Box::new(socket), handshake: Handshake::default(), controls };
         if let Some(config) = &self.tls {
             let name = ServerName::try_from(self.host.clone()).map_err(io::Error::other)?;
-            transport.stream =
-                Box::new(TlsConnector::from(config.clone()).connect(name, transport.stream).await?);
+            let handshake = TlsConnector::from(config.clone()).connect(name, transport.stream);
+            transport.stream = Box::new(handshake.await.map_err(super::x509_v1::explain_servers)?);
         }
         if self.websocket {
             websocket::connect(&self.url, transport, self.quirks).await
         } else {
             Ok(transport)
         }
+    }
+}
+
+impl Transport {
+    pub fn meter_with(&self, meter: Arc<dyn super::Meter>) {
+        self.controls.meter.get_or_init(|| meter);
     }
 }
 

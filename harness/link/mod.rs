@@ -17,9 +17,10 @@ pub mod tls;
 mod tls_accept;
 mod tls_offer;
 pub mod websocket;
+mod x509_v1;
 
 pub use connection::{Arrival, Link, MAX_FRAME, Pace, Signal};
 pub use dialler::Dialler;
 pub use endpoint::{Acceptor, Endpoint, Handshake, Stream, Transport};
-pub use socket::{bind, bind_narrow};
+pub use socket::{Meter, bind, bind_narrow};
 pub use tls_offer::{Lack, TlsOffer, UnsupportedTls};

@@ -3,8 +3,8 @@
 use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -14,6 +14,13 @@ use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
 use crate::os::TcpWatch;
 
+/// Counts bytes as the socket reads them, and so also those that TLS or WebSocket still holds.
+pub trait Meter: std::fmt::Debug + Send + Sync {
+    fn count(&self, bytes: usize);
+    /// From then on, the socket reads nothing.
+    fn is_full(&self) -> bool;
+}
+
 /// What the owner of the outermost layer can ask of the inner ones.
 #[derive(Debug, Default)]
 pub struct Controls {
@@ -22,6 +29,7 @@ pub struct Controls {
     /// WebSocket writes go out as text frames.
     pub text_frames: AtomicBool,
     pub watch: TcpWatch,
+    pub meter: OnceLock<Arc<dyn Meter>>,
 }
 
 pub(super) struct Socket {
@@ -55,7 +63,14 @@ impl AsyncRead for Socket {
         cx: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        if self.controls.meter.get().is_some_and(|meter| meter.is_full()) {
+            return Poll::Pending;
+        }
+        let before = buffer.filled().len();
         ready!(Pin::new(&mut self.tcp).poll_read(cx, buffer))?;
+        if let Some(meter) = self.controls.meter.get() {
+            meter.count(buffer.filled().len() - before);
+        }
         // A peer that uses Nagle's algorithm would otherwise wait 40 ms for our delayed ACK before its next write.
         crate::os::acknowledge_at_once(&self.tcp);
         Poll::Ready(Ok(()))

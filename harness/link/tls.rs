@@ -6,8 +6,10 @@ use std::sync::Arc;
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use tokio_rustls::rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
+use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
 use tokio_rustls::rustls::{self, ClientConfig, RootCertStore, ServerConfig};
 
+use super::x509_v1::{self, AnyVersion};
 use crate::error::InputError;
 use crate::input::read_text;
 
@@ -30,6 +32,22 @@ impl Identity {
     pub fn is_rsa(&self) -> bool {
         let key = provider().key_provider.load_private_key(self.key.clone_key());
         key.is_ok_and(|key| key.algorithm() == rustls::SignatureAlgorithm::RSA)
+    }
+
+    /// Fails if the key is not the certificate's.
+    fn to_show(&self) -> Result<Arc<SingleCertAndKey>, InputError> {
+        let (chain, key) = (self.chain.clone(), self.key.clone_key());
+        let certified = match self.chain.first().and_then(x509_v1::parse) {
+            None => CertifiedKey::from_der(chain, key, &provider()).map_err(unusable)?,
+            Some(certificate) => {
+                let key = provider().key_provider.load_private_key(key).map_err(unusable)?;
+                if key.public_key().is_some_and(|own| own.as_ref() != certificate.public_key().raw) {
+                    return Err(unusable("the key is not that of the certificate"));
+                }
+                CertifiedKey::new(chain, key)
+            }
+        };
+        Ok(Arc::new(certified.into()))
     }
 
     pub fn read(cert: &Path, key: &Path) -> Result<Self, InputError> {
@@ -75,10 +93,7 @@ pub fn client(files: &ClientFiles) -> Result<Arc<ClientConfig>, InputError> {
     let builder = builder.map_err(unusable)?.with_root_certificates(roots(trusted));
     Ok(Arc::new(match (&files.cert, &files.key) {
         (None, None) => builder.with_no_client_auth(),
-        (Some(cert), Some(key)) => {
-            let identity = Identity::read(cert, key)?;
-            builder.with_client_auth_cert(identity.chain, identity.key).map_err(unusable)?
-        }
+        (Some(cert), Some(key)) => builder.with_client_cert_resolver(Identity::read(cert, key)?.to_show()?),
         _ => return Err(InputError::new("a client certificate and its key go together")),
     }))
 }
@@ -99,12 +114,15 @@ pub fn server(
     let builder = match client_ca {
         Some(ca) => {
             let verifier = WebPkiClientVerifier::builder_with_provider(roots(ca.to_vec()).into(), provider());
-            builder.with_client_cert_verifier(verifier.build().map_err(unusable)?)
+            builder.with_client_cert_verifier(Arc::new(AnyVersion {
+                usual: verifier.build().map_err(unusable)?,
+                authorities: ca.to_vec(),
+                algorithms: provider().signature_verification_algorithms,
+            }))
         }
         None => builder.with_no_client_auth(),
     };
-    let mut config =
-        builder.with_single_cert(identity.chain.clone(), identity.key.clone_key()).map_err(unusable)?;
+    let mut config = builder.with_cert_resolver(identity.to_show()?);
     // A resumed session would skip the certificate, which is what is under test.
     config.session_storage = Arc::new(NoServerSessionStorage {});
     config.send_tls13_tickets = 0;

@@ -224,6 +224,11 @@ impl CaseResult {
         !matches!(self.verdict, Verdict::Skipped | Verdict::Error)
     }
 
+    /// Whether the run ended in the middle of it.
+    pub fn was_cut_short(&self) -> bool {
+        self.findings.iter().any(|finding| finding.symptom == super::Symptom::CutShort)
+    }
+
     /// Whether it fails a run, unless waived.
     pub fn is_failure(&self) -> bool {
         self.is_judged() && (self.verdict >= Verdict::Inconclusive || self.flaky)

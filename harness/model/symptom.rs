@@ -118,6 +118,7 @@ symptoms! {
     AlreadyGranted = "already-granted", "already granted";
     NothingToCheck = "nothing-to-check", "the step has nothing to check";
     NotReached = "not-reached", "not reached";
+    CutShort = "cut-short", "cut short";
     InSetUp { part: SetUp, symptom: Box<Symptom> } = "set-up", "{part}: {symptom}";
 
     // From a file, in words that this release does not know.

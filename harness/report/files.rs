@@ -12,15 +12,15 @@ pub fn cannot_write(path: &Path, error: io::Error) -> RigError {
 
 /// Writes beside the file and renames, so that no reader finds half of it.
 pub fn save(path: &Path, fill: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>) -> Result<(), RigError> {
+    let partial = path.with_added_extension(format!("{:08x}.partial", fastrand::u32(..)));
     let write = || {
-        let partial = path.with_added_extension("partial");
         fs::create_dir_all(path.parent().unwrap_or(path))?;
-        let mut file = BufWriter::with_capacity(1 << 16, File::create(&partial)?);
+        let mut file = BufWriter::with_capacity(1 << 16, File::create_new(&partial)?);
         fill(&mut file)?;
         file.flush()?;
-        fs::rename(partial, path)
+        fs::rename(&partial, path)
     };
-    write().map_err(|error| cannot_write(path, error))
+    write().inspect_err(|_| drop(fs::remove_file(&partial))).map_err(|error| cannot_write(path, error))
 }
 
 pub fn save_text(path: &Path, text: &str) -> Result<(), RigError> {

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
+use super::folder::place;
 use crate::model::JournalEntry;
 
 /// It is locked while its run lives, so two runs cannot share an output folder.
@@ -11,7 +12,7 @@ pub struct Journal(File);
 
 impl Journal {
     pub fn create(folder: &Path) -> io::Result<Self> {
-        let file = File::options().create(true).append(true).open(folder.join(JournalEntry::FILE))?;
+        let file = File::options().create(true).append(true).open(place(folder, JournalEntry::FILE)?)?;
         if let Err(fs::TryLockError::WouldBlock) = file.try_lock() {
             return Err(io::Error::other("another run is writing there"));
         }

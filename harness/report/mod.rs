@@ -4,6 +4,7 @@ pub mod diagnostic;
 pub mod diff;
 pub mod files;
 pub mod history;
+pub mod folder;
 pub mod html;
 pub mod journal;
 pub mod json;

@@ -15,7 +15,7 @@ use pcap_file::pcapng::blocks::interface_description::InterfaceDescriptionBlock;
 use pcap_file::pcapng::blocks::opt_common::CommonOption;
 
 use crate::analysis::account::Scene;
-use crate::model::text::printable;
+use crate::model::text::{counted, printable};
 use crate::model::{CaseResult, Closing, Happening};
 use crate::wire::Side;
 
@@ -25,11 +25,27 @@ pub const FILE: &str = "capture.pcapng";
 const SERVER: ([u8; 4], u16) = ([192, 0, 2, 1], 1883);
 const CLIENT_PORT: u16 = 49152;
 const SEGMENT: usize = 60_000;
+/// The bytes that make a case heavy, and those that all such cases may have together.
+const HEAVY_CASE: usize = 64 << 10;
+const HEAVY_CASES: usize = 256 << 20;
+
+fn begin<W: Write>(out: W) -> io::Result<PcapNgWriter<W>> {
+    let mut writer = PcapNgWriter::new(out).map_err(io::Error::other)?;
+    writer.write_pcapng_block(InterfaceDescriptionBlock::new(DataLink::RAW, 0)).map_err(io::Error::other)?;
+    Ok(writer)
+}
+
+/// What each of our captures begins with.
+pub fn header() -> io::Result<Vec<u8>> {
+    Ok(begin(Vec::new())?.into_inner())
+}
 
 pub struct Capture {
     writer: PcapNgWriter<BufWriter<File>>,
     connections: u32,
     scratch: Vec<u8>,
+    heavy_bytes: usize,
+    left_out: usize,
 }
 
 struct Stream {
@@ -48,16 +64,27 @@ enum Segment<'a> {
 
 impl Capture {
     pub fn create(path: &Path) -> io::Result<Self> {
-        let file = BufWriter::with_capacity(1 << 16, File::create(path)?);
-        let mut writer = PcapNgWriter::new(file).map_err(io::Error::other)?;
-        writer
-            .write_pcapng_block(InterfaceDescriptionBlock::new(DataLink::RAW, 0))
-            .map_err(io::Error::other)?;
+        let mut writer = begin(BufWriter::with_capacity(1 << 16, File::create(path)?))?;
         writer.get_mut().flush()?;
-        Ok(Self { writer, connections: 0, scratch: Vec::new() })
+        Ok(Self { writer, connections: 0, scratch: Vec::new(), heavy_bytes: 0, left_out: 0 })
+    }
+
+    /// For the report, if it lacks any case.
+    pub fn note(&self) -> Option<String> {
+        let (limit, cases) = (HEAVY_CASES >> 20, counted(self.left_out, "case"));
+        (self.left_out > 0)
+            .then(|| format!("to stay near {limit} MiB, {FILE} leaves out {cases} with much traffic"))
     }
 
     pub fn add(&mut self, case: &CaseResult) -> io::Result<()> {
+        match case.weight() {
+            ..=HEAVY_CASE => {}
+            weight if self.heavy_bytes + weight <= HEAVY_CASES => self.heavy_bytes += weight,
+            _ => {
+                self.left_out += 1;
+                return Ok(());
+            }
+        }
         let began = Duration::from_micros(case.started.as_microsecond().max(0) as u64);
         let mut streams = Vec::new();
         for _ in &case.connections {
@@ -90,6 +117,8 @@ impl Capture {
                 .map(|(verdict, rules, sentence)| format!("{verdict} {rules}: {sentence}"))
                 .join("; ");
             match &event.what {
+                // Its start alone would make nonsense of the packets after it.
+                Happening::Packet { frame, .. } if frame.bytes.len() < frame.length => {}
                 Happening::Packet { from, frame, .. } | Happening::Fragment { from, frame, .. } => {
                     // Wireshark shows a packet on its last segment.
                     let last = frame.bytes.len().saturating_sub(1) / SEGMENT;

@@ -10,6 +10,7 @@ use similar::{ChangeTag, TextDiff};
 use super::files::{cannot_write, save_text};
 use super::terminal::{self, BOLD, DIM, Verbosity, paint, style};
 use crate::analysis::profile::Profile;
+use crate::analysis::steady::Steady;
 use crate::analysis::traffic::{self, Json, NormalisedPacket, Part};
 use crate::error::{Error, InputError};
 use crate::input::read_text;
@@ -38,14 +39,21 @@ pub enum SnapshotMode {
 /// The text of each case, by its id.
 type Sections = BTreeMap<String, String>;
 
+/// A stored section may have either form. New ones are written in the steady one.
+#[derive(Default)]
+struct Forms<T> {
+    steady: T,
+    literal: T,
+}
+
 pub struct Snapshots {
     folder: PathBuf,
     pending: PathBuf,
     mode: SnapshotMode,
     /// By subject and scenario.
-    taken: BTreeMap<(String, String), Sections>,
+    taken: BTreeMap<(String, String), BTreeMap<String, Forms<String>>>,
     /// By subject and version.
-    applications: BTreeMap<(String, String), Profile>,
+    applications: BTreeMap<(String, String), Forms<Profile>>,
 }
 
 pub fn in_ci() -> bool {
@@ -76,25 +84,29 @@ impl Snapshots {
     }
 
     pub fn add(&mut self, case: &CaseResult, subject: Option<&Subject>) {
-        if !case.is_judged() {
+        if !case.is_judged() || case.was_cut_short() {
             return;
         }
         if subject.is_some_and(|subject| subject.mode == Some(Mode::Release)) {
             let key = (case.subject.clone(), format!("{APPLICATION}@{}", case.mqtt));
-            self.applications.entry(key).or_default().add(case, &[]);
+            let Forms { steady, literal } = self.applications.entry(key).or_default();
+            steady.add_streams(&traffic::steady_streams(case, &[], Json::ByField, Some(Steady::Counters)));
+            literal.add(case, &[]);
         } else if !case.normalise.racy {
             let sections = self.taken.entry((case.subject.clone(), case.scenario.clone())).or_default();
-            sections.insert(printable(&case.id).into_owned(), annotate(case));
+            let steady = Some(if case.role == Role::Broker { Steady::Times } else { Steady::Ids });
+            let forms = Forms { steady: annotate(case, steady), literal: annotate(case, None) };
+            sections.insert(printable(&case.id).into_owned(), forms);
         }
     }
 
     /// Compares, writes what the mode asks for, and shows what differs.
     pub fn settle(mut self, report: &Report, verbosity: Verbosity) -> Result<Vec<UnmetSnapshot>, Error> {
         for ((subject, id), profile) in &self.applications {
-            self.taken
-                .entry((subject.clone(), APPLICATION.into()))
-                .or_default()
-                .insert(id.clone(), habits(profile));
+            self.taken.entry((subject.clone(), APPLICATION.into())).or_default().insert(
+                id.clone(),
+                Forms { steady: habits(&profile.steady), literal: habits(&profile.literal) },
+            );
         }
         let (mut unmet, mut shown, mut accepted) = (Vec::new(), String::new(), 0);
         for ((subject, scenario), taken) in &self.taken {
@@ -103,11 +115,13 @@ impl Snapshots {
                 (self.folder.join(&name), self.pending.join(name).with_added_extension("new"));
             let missing = !file.exists();
             let old = if missing { Sections::new() } else { sections(&read(&file)?) };
-            let cases: Vec<String> =
-                taken.keys().filter(|id| old.get(*id) != taken.get(*id)).cloned().collect();
+            let is_stored = |id: &String| {
+                old.get(id).is_some_and(|it| [&taken[id].steady, &taken[id].literal].contains(&it))
+            };
+            let cases: Vec<String> = taken.keys().filter(|id| !is_stored(id)).cloned().collect();
             // A filtered run, or a shard, leaves the other cases of the file as they are.
             let mut new = old.clone();
-            new.extend(taken.clone());
+            new.extend(cases.iter().map(|id| (id.clone(), taken[id].steady.clone())));
             let text = format!(
                 "---\nsource: mqtt-hil\ndescription: {}\n---\n{}",
                 serde_json::json!(scenario),
@@ -185,9 +199,9 @@ fn body(sections: &Sections) -> String {
 }
 
 /// One case as annotated hex.
-fn annotate(case: &CaseResult) -> String {
+fn annotate(case: &CaseResult, steady: Option<Steady>) -> String {
     let mut lines = Vec::new();
-    for stream in traffic::streams(case, &[], Json::WhereNeeded) {
+    for stream in traffic::steady_streams(case, &[], Json::WhereNeeded, steady) {
         let arrow = if stream.from == Side::Client { "->" } else { "<-" };
         let judged = if stream.by_subject {
             format!(" (sent by the {})", Role::of(stream.from))

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::diagnostic::{list, notice};
 use super::diff::sections;
-use super::outputs;
 use super::terminal::{DIM, Verbosity, paint, print, style};
+use super::{folder, outputs};
 use crate::analysis::diff::Diff;
 use crate::analysis::statements::Coverage;
 use crate::analysis::{causes, overview};
@@ -47,7 +47,9 @@ pub fn conclude(report: &Report, diff: Option<&Diff>, out: Option<&Path>, verbos
     let headline = overview::headline(report);
     let took = duration(report.runs.iter().map(|run| run.duration_ms).sum());
     text += &format!("{}. {} ({took}).\n", paint(style(headline.tone), headline.title), headline.text);
-    text.extend(out.map(|out| format!("Report: {}\n", out.join(outputs::HTML).display())));
+    text.extend(out.map(folder::remarks));
+    let page = out.and_then(|out| folder::place(out, outputs::HTML).ok());
+    text.extend(page.map(|page| format!("Report: {}\n", page.display())));
     if verbosity > Verbosity::Silent {
         print(&text);
     }

@@ -40,7 +40,7 @@ impl Attempts {
         }
         // A failure that was seen outweighs a later attempt that could not be judged.
         let weight = |verdict| if verdict == Verdict::Error { (Verdict::Warn, 1) } else { (verdict, 0) };
-        let mut worst = self
+        let worst = self
             .worst
             .take()
             .filter(|worst| weight(worst.verdict) >= weight(verdict))
@@ -52,10 +52,28 @@ impl Attempts {
         {
             return Next::Again(Self { worst: Some(worst), ..self });
         }
+        Next::Done(self.sum_up(worst))
+    }
+
+    /// The worst of the attempts that ended or else, or if it has found a failure, the one that did not.
+    pub fn cut_short(mut self, partial: Option<CaseResult>) -> Option<CaseResult> {
+        let partial = partial.filter(|partial| partial.id == self.case.id);
+        match self.worst.take() {
+            Some(worst) if partial.as_ref().is_none_or(|it| it.verdict != Verdict::Fail) => {
+                Some(*self.sum_up(worst))
+            }
+            _ => {
+                self.verdicts.push(partial.as_ref()?.verdict);
+                Some(*self.sum_up(partial?.into()))
+            }
+        }
+    }
+
+    fn sum_up(self, mut worst: Box<CaseResult>) -> Box<CaseResult> {
         worst.flaky = !self.verdicts.iter().filter(|verdict| **verdict != Verdict::Error).all_equal();
         if self.verdicts.len() > 1 {
             worst.attempts = self.verdicts;
         }
-        Next::Done(worst)
+        worst
     }
 }

@@ -11,6 +11,7 @@ use super::RunControl;
 use super::attempts::{Attempts, Next};
 use super::confirmation::joined;
 use super::device_network::DeviceNetwork;
+use super::unfinished::Unfinished;
 use super::worker::BoardWorker;
 use crate::error::RigError;
 use crate::exec::unplayed;
@@ -186,7 +187,9 @@ impl BoardScheduler {
         let versions = self.played_versions.clone();
         self.tasks.spawn(async move {
             let playing = Box::pin(worker.play_adapted(&attempts.case, &versions, control.timing));
-            let played = control.abort.run_until_cancelled(playing).await;
+            let unfinished = Unfinished::default();
+            let played = control.abort.run_until_cancelled(unfinished.watch(attempts.clone(), playing)).await;
+            unfinished.report(&control).await;
             News::Played(worker, attempts, played.map(|played| played.map(Box::new)))
         });
     }

@@ -13,7 +13,7 @@ use super::learn::{Lesson, ORDINARY_SESSION, learn, ordinary_session_case};
 use crate::broker::{Broker, Options};
 use crate::error::{InputError, RigError};
 use crate::exec::{
-    self, BrokerAccess, BrokerRoute, CaseContext, Conditions, Greeting, Login, Timing, unplayed,
+    self, BrokerAccess, BrokerRoute, CaseContext, Conditions, Greeting, Login, Room, Share, Timing, unplayed,
 };
 use crate::link::relay::{Filter, Relay};
 use crate::link::tls::ClientFiles;
@@ -35,6 +35,8 @@ pub struct BrokerSubject {
     pub(super) access: BrokerAccess,
     pub(super) versions: Vec<Version>,
     pub(super) facts: Arc<Facts>,
+    /// For its own traffic, or for that of a device in front of it.
+    pub(super) room: Arc<Room>,
     reference: Option<(Broker, Medium)>,
     /// For each version that was learned, the lesson, and the facts as it leaves them.
     lessons: BTreeMap<Version, (Lesson, Arc<Facts>)>,
@@ -131,6 +133,7 @@ impl BrokerSubject {
             facts: facts.into(),
             reference: Some((broker, medium)),
             lessons: BTreeMap::new(),
+            room: Room::new(),
             refused,
         })
     }
@@ -168,6 +171,7 @@ impl BrokerSubject {
             facts: facts.into(),
             reference: None,
             lessons: BTreeMap::new(),
+            room: Room::new(),
             refused,
         })
     }
@@ -261,6 +265,24 @@ impl BrokerSubject {
         &self,
         case: &Case,
         conditions: Conditions,
+        mut filter: Option<Box<dyn Filter>>,
+        mut turn: Option<OwnedSemaphorePermit>,
+    ) -> CaseResult {
+        let (mut share, can_repeat) = (self.room.share(), filter.is_none());
+        loop {
+            let result = self.play_within(share.clone(), case, conditions, filter.take(), turn.take()).await;
+            match share.larger().await {
+                Some(larger) if can_repeat => share = larger,
+                _ => return result,
+            }
+        }
+    }
+
+    async fn play_within(
+        &self,
+        share: Arc<Share>,
+        case: &Case,
+        conditions: Conditions,
         filter: Option<Box<dyn Filter>>,
         turn: Option<OwnedSemaphorePermit>,
     ) -> CaseResult {
@@ -271,7 +293,8 @@ impl BrokerSubject {
             let detour = relay.as_ref().map(Relay::diallers);
             let (facts, broker) =
                 (subject.facts_for(case), Some(BrokerRoute { access: &subject.access, detour }));
-            let context = CaseContext { subject: &self.name, facts, conditions, broker, device: None, turn };
+            let context =
+                CaseContext { subject: &self.name, facts, conditions, broker, device: None, turn, share };
             let mut result = exec::play(case, context).await;
             if let Some((lesson, _)) =
                 self.lessons.get(&case.version).filter(|_| case.scenario.id == ORDINARY_SESSION)

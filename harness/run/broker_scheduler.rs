@@ -17,6 +17,7 @@ use super::farewell::with_farewell;
 use super::sentinel::Sentinel;
 use super::suspects::{Hearing, Strays, Suspects, acquitted, needs_confirming, unconfirmed};
 use super::timekeeping::play_on_time;
+use super::unfinished::Unfinished;
 use crate::error::RigError;
 use crate::exec::unplayed;
 use crate::model::text::counted;
@@ -40,6 +41,7 @@ pub struct BrokerScheduler {
     suspects: Suspects,
     confirmation: Confirmation,
     strays: Strays,
+    unfinished: Unfinished,
 }
 
 struct Death {
@@ -63,6 +65,7 @@ impl BrokerScheduler {
             suspects: Suspects::default(),
             confirmation: Confirmation::new(subject.clone(), control.timing),
             strays: Strays::default(),
+            unfinished: Unfinished::default(),
             subject,
             control,
             owner,
@@ -72,6 +75,7 @@ impl BrokerScheduler {
     /// An abort ends it at once, whatever it is waiting for.
     pub async fn run(mut self, cases: Vec<Case>, may_disturb: bool) {
         self.control.abort.clone().run_until_cancelled(self.run_all(cases, may_disturb)).await;
+        std::mem::take(&mut self.unfinished).report(&self.control).await;
         self.suspects.release_all().for_each(|(_, result)| self.control.finish(unconfirmed(result)));
         if self.strays.cases > 1 {
             let cases = self.strays.cases;
@@ -168,10 +172,10 @@ impl BrokerScheduler {
                     let Some(attempts) = queue.pop_front() else { continue };
                     let (subject, timing) = (self.subject.clone(), self.control.timing);
                     has_company = !running.is_empty();
-                    running.spawn(async move {
+                    running.spawn(self.unfinished.watch(attempts.clone(), async move {
                         let result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
                         (attempts, result)
-                    });
+                    }));
                     self.crowd.note_open(running.len());
                     let Some(finished) = running.try_join_next() else { continue };
                     finished

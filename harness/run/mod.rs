@@ -24,6 +24,7 @@ mod shipped;
 mod stage;
 mod suspects;
 mod timekeeping;
+mod unfinished;
 mod worker;
 
 use std::sync::OnceLock;

@@ -10,7 +10,7 @@ use super::shipped::{event_filter, in_words};
 use super::worker::BoardWorker;
 use crate::error::RigError;
 use crate::exec::{BEFORE_STIMULUS, wake_log};
-use crate::model::{CaseResult, Happening, Verdict};
+use crate::model::{CaseResult, Happening, Symptom, Verdict};
 use crate::scenario::{Case, Suite};
 use crate::wire::{self, Body, Connect, Packet, Side, Value, Version, property};
 
@@ -33,6 +33,13 @@ impl BoardWorker {
             return Err(RigError::new(format!("no case can be played: {lack}")).cure(cure));
         }
         let seen = result.findings.first().map_or("", |finding| &finding.seen);
+        if result.findings.first().is_some_and(|finding| finding.symptom == Symptom::NotOpened) {
+            let cure = "check `release.tls`: the firmware must trust its CA and expect its `server_name`, \
+                and `client_ca` must have signed the firmware's own certificate";
+            return Err(
+                RigError::new(format!("the firmware dials, but its TLS handshake fails: {seen}")).cure(cure)
+            );
+        }
         Err(RigError::new(format!("no CONNECT from the firmware reached {}: {seen}", self.address())).cure(
             "check that the name that it dials leads here (`release.dns`), `release.port` and `release.client_id`, the firewall, \
              the board's network, and `boot_timeout`",

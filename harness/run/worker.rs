@@ -16,7 +16,7 @@ use crate::device::agent::Line;
 use crate::device::{Device, DeviceEvent};
 use crate::error::RigError;
 use crate::exec::Timing;
-use crate::exec::{self, AttachedDevice, CaseContext, Conditions};
+use crate::exec::{self, AttachedDevice, CaseContext, Conditions, Share};
 use crate::link::Endpoint;
 use crate::link::listener::{DeviceSignature, turn_away};
 use crate::link::relay::{Filter, Relay, Unchanged};
@@ -200,6 +200,25 @@ impl BoardWorker {
         &mut self,
         case: &Case,
         timing: Timing,
+        mut filter: Option<Box<dyn Filter>>,
+    ) -> Result<CaseResult, RigError> {
+        let (room, can_repeat) =
+            (&self.network.behind.room, self.device.board().is_hosted() && filter.is_none());
+        let mut share = if can_repeat { room.share() } else { room.whole_share() };
+        loop {
+            let result = self.play_within(share.clone(), case, timing, filter.take()).await?;
+            match share.larger().await {
+                Some(larger) => share = larger,
+                None => return Ok(result),
+            }
+        }
+    }
+
+    async fn play_within(
+        &mut self,
+        share: Arc<Share>,
+        case: &Case,
+        timing: Timing,
         filter: Option<Box<dyn Filter>>,
     ) -> Result<CaseResult, RigError> {
         self.make_ready().await?;
@@ -237,6 +256,7 @@ impl BoardWorker {
                 credentials,
             }),
             turn: None,
+            share,
         };
         self.ready = false;
         let mut result = exec::play(case, context).await;

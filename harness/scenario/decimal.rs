@@ -46,7 +46,7 @@ pub(super) fn apply(operator: &str, left: &Value, right: &Value) -> Result<Value
         "/" => a / b,
         _ => a % b,
     };
-    value_of(result).ok_or_else(|| InputError::new(format!("{left} {operator} {right} has no value")))
+    value_of(result).ok_or_else(|| InputError::new(format!("{a} {operator} {b} has no value")))
 }
 
 /// It keeps a decimal point, so that a later `/` keeps its remainder too.

@@ -119,7 +119,9 @@ impl Expr {
 
 fn compute(function: &str, values: &[Value]) -> Result<Value, InputError> {
     match (function, values) {
-        ("min" | "max", _) | ("round", [_] | [_, _]) | ("seconds", [_]) if values.iter().any(Value::is_unknown) => {
+        ("min" | "max", _) | ("round", [_] | [_, _]) | ("seconds", [_])
+            if values.iter().any(Value::is_unknown) =>
+        {
             Ok(Value::Unknown)
         }
         ("min" | "max", _) => extreme(function, values),
@@ -127,7 +129,8 @@ fn compute(function: &str, values: &[Value]) -> Result<Value, InputError> {
         ("round", [number, places]) => decimal::round(number, places),
         ("seconds", [time]) => {
             let moment = time.as_str().and_then(|text| text.parse::<jiff::Timestamp>().ok());
-            let no_time = || InputError::new(format!("`seconds` needs a time with its offset from UTC, not {time}"));
+            let no_time =
+                || InputError::new(format!("`seconds` needs a time with its offset from UTC, not {time}"));
             Ok(moment.ok_or_else(no_time)?.as_second().into())
         }
         _ => Err(InputError::new(format!("`{function}` has the wrong number of arguments"))),

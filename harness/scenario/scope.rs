@@ -77,8 +77,16 @@ pub struct Scope {
 impl Scope {
     pub fn new(version: Version, facts: Option<Arc<Facts>>) -> Self {
         let (values, foreseen, sent_with_wildcards) = Default::default();
-        let mut scope =
-            Self { version, facts, values, held: 0, foreseen, is_for_checking: false, now: None, sent_with_wildcards };
+        let mut scope = Self {
+            version,
+            facts,
+            values,
+            held: 0,
+            foreseen,
+            is_for_checking: false,
+            now: None,
+            sent_with_wildcards,
+        };
         scope.set("mqtt", Value::text(version.as_str()));
         scope.set("level", version.level().into());
         scope
@@ -152,8 +160,12 @@ impl Scope {
             (None, "broker" | "device" | "rig", None) => return self.without_facts(&format!("${name}")),
             (None, "now", _) => return self.time(path),
             (None, ..) => {
-                let mut known: Vec<&str> =
-                    self.values.keys().map(String::as_str).chain(["broker", "device", "rig", "now"]).collect();
+                let mut known: Vec<&str> = self
+                    .values
+                    .keys()
+                    .map(String::as_str)
+                    .chain(["broker", "device", "rig", "now"])
+                    .collect();
                 known.retain(|name| !name.contains('.'));
                 known.sort_unstable();
                 let error = InputError::unknown("name", name, known);

@@ -50,7 +50,8 @@ impl Assertion {
             matcher.expect_arrays();
             return Ok(Some(matcher));
         }
-        let mut matcher = Matcher::parse(&template.with_files(wanted, BYTE_FIELDS.contains(&field), scope)?)?;
+        let mut matcher =
+            Matcher::parse(&template.with_files(wanted, BYTE_FIELDS.contains(&field), scope)?)?;
         matcher.expect_filters(field)?;
         settle_matcher(&mut matcher, scope);
         Ok(Some(matcher))

@@ -97,8 +97,11 @@ fn validate(case: &Case) -> Result<(), InputError> {
 impl Loader {
     fn finish(self) -> Result<Suite, InputError> {
         if let Some(file) = self.only_steps.filter(|_| self.ids.is_empty()) {
-            let error = InputError::new("a scenario must be a map of `key: value`, and this file holds only steps");
-            return Err(error.help("give it `title`, `subject` and `steps`, or run a scenario that uses it").at(file, 1));
+            let error =
+                InputError::new("a scenario must be a map of `key: value`, and this file holds only steps");
+            return Err(error
+                .help("give it `title`, `subject` and `steps`, or run a scenario that uses it")
+                .at(file, 1));
         }
         Ok(Suite { cases: self.cases, digest: hex::encode(self.hash.finalize()) })
     }

@@ -141,7 +141,12 @@ impl Template {
     }
 
     /// `value` is what it gave, and `are_bytes` says whether that stands for bytes.
-    pub(super) fn with_files(&self, mut value: Value, are_bytes: bool, scope: &Scope) -> Result<Value, InputError> {
+    pub(super) fn with_files(
+        &self,
+        mut value: Value,
+        are_bytes: bool,
+        scope: &Scope,
+    ) -> Result<Value, InputError> {
         if let Some(Self::Map(at, _) | Self::Text(Interpolation { at, .. })) = self.under(scope.version) {
             read_files(&mut value, are_bytes, at, scope)?;
         }
@@ -175,7 +180,10 @@ impl Template {
                 let mut map = IndexMap::with_capacity(entries.len());
                 for (key, value) in entries {
                     if let Some(value) = value.under(version) {
-                        map.insert(key.clone(), part(value, key).map_err(|error: InputError| error.located(at))?);
+                        map.insert(
+                            key.clone(),
+                            part(value, key).map_err(|error: InputError| error.located(at))?,
+                        );
                     }
                 }
                 if descriptions == Descriptions::Kept {

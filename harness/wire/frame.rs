@@ -78,6 +78,22 @@ impl Framer {
         &mut self.buffer
     }
 
+    /// Frames keep their buffer alive, so it starts small, grows only under a long frame, and ends with that frame.
+    pub fn make_room(&mut self) {
+        const LONG: usize = 1 << 20;
+        let held = self.buffer.len();
+        match header(&self.buffer) {
+            Ok(Some(header)) if held >= LONG && header.frame_size() > held => {
+                if self.buffer.capacity() == held {
+                    let mut larger = BytesMut::with_capacity(header.frame_size().min(2 * held));
+                    larger.extend_from_slice(&self.buffer);
+                    self.buffer = larger;
+                }
+            }
+            _ => self.buffer.reserve(held.clamp(256, LONG)),
+        }
+    }
+
     /// The bytes that make no whole frame yet.
     pub fn pending(&self) -> &[u8] {
         &self.buffer

@@ -6,6 +6,7 @@ mod gate;
 mod outputs;
 mod secrets;
 mod statements;
+mod steady;
 
 use bytes::Bytes;
 use tempfile::TempDir;

@@ -29,7 +29,7 @@ pub use self::state::{Closure, ConnectionState, ReplyPolicy};
 use super::clock::Clock;
 use super::ledger::Ledger;
 use super::timeline::Timeline;
-use crate::link::{Arrival, Dialler, Link, Transport};
+use crate::link::{Arrival, Dialler, Link, Meter, Transport};
 use crate::scenario::Farewell;
 use crate::spec::Rule;
 use crate::spec::monitor::{Monitor, Violation};
@@ -106,10 +106,6 @@ impl Connections {
         id
     }
 
-    fn add_dialled(&mut self, dialler: Arc<dyn Dialler>, limit: Duration) -> usize {
-        self.add(Side::Client, async move { tokio::time::timeout(limit, dialler.dial()).await? })
-    }
-
     fn enter(
         &mut self,
         id: usize,
@@ -134,7 +130,11 @@ impl Connections {
         timeline: &mut Timeline,
     ) -> usize {
         let transport = dialler.transport();
-        let id = self.add_dialled(dialler, limit);
+        let opening = dialling(dialler, limit);
+        let id = match with_subject {
+            true => self.add(Side::Client, metered(opening, timeline.share.clone())),
+            false => self.add(Side::Client, opening),
+        };
         self.enter(id, actor, transport, with_subject, timeline);
         self.by_actor.insert(actor.to_owned(), id);
         id
@@ -147,7 +147,7 @@ impl Connections {
         transport: &str,
         timeline: &mut Timeline,
     ) -> usize {
-        let id = self.add(Side::Server, opening);
+        let id = self.add(Side::Server, metered(opening, timeline.share.clone()));
         self.all[id].policy = self.device_policy.clone();
         self.unclaimed.push_back(id);
         self.enter(id, "device", transport, true, timeline);
@@ -156,7 +156,7 @@ impl Connections {
 
     /// Passes what crosses a device's connection on to a real broker, and back.
     pub fn tap(&mut self, near: usize, dialler: Arc<dyn Dialler>, limit: Duration) {
-        let far = self.add_dialled(dialler, limit);
+        let far = self.add(Side::Client, dialling(dialler, limit));
         (self.all[near].partner, self.all[far].partner) = (Some(far), Some(near));
     }
 
@@ -254,6 +254,17 @@ impl Connections {
             ledger.charge_violation(violation, event);
         }
     }
+}
+
+async fn dialling(dialler: Arc<dyn Dialler>, limit: Duration) -> io::Result<Transport> {
+    tokio::time::timeout(limit, dialler.dial()).await?
+}
+
+async fn metered(
+    opening: impl Future<Output = io::Result<Transport>>,
+    meter: Arc<dyn Meter>,
+) -> io::Result<Transport> {
+    opening.await.inspect(|transport| transport.meter_with(meter))
 }
 
 impl Index<usize> for Connections {

@@ -2,13 +2,13 @@
 
 use std::time::Duration;
 
-use super::{Actor, birth};
 use super::command::request;
 use super::device_expect::expect_success;
 use super::expect::{absence, observed, take_first, take_match};
 use super::fault::serve;
 use super::send::{build, transmit_for_step};
 use super::wakes::{self, OWN_ACCORD, OWN_RETRY};
+use super::{Actor, birth};
 use crate::exec::connections::{BROKER, ConnectionState, Received, acknowledgement};
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};

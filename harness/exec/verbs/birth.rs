@@ -36,16 +36,16 @@ pub fn set_aside(run: &mut CaseRunner, id: usize, connect: &Received) -> Observe
 /// None for an action that does something, or lets time pass.
 fn sought(action: &Action) -> Option<Vec<&Pattern>> {
     match action {
-        Action::Await(pattern) | Action::Expect(Expectation::Packet(pattern) | Expectation::Next(pattern)) => {
-            Some(vec![pattern])
-        }
+        Action::Await(pattern)
+        | Action::Expect(Expectation::Packet(pattern) | Expectation::Next(pattern)) => Some(vec![pattern]),
         Action::Expect(Expectation::AllOf(patterns))
         | Action::Receive(Receipt::InOrder(patterns) | Receipt::AnyOrder(patterns)) => {
             Some(patterns.iter().collect())
         }
-        Action::Expect(Expectation::AnyOf(choices)) => {
-            choices.iter().map(|choice| if let Expectation::Packet(it) = choice { Some(it) } else { None }).collect()
-        }
+        Action::Expect(Expectation::AnyOf(choices)) => choices
+            .iter()
+            .map(|choice| if let Expectation::Packet(it) = choice { Some(it) } else { None })
+            .collect(),
         Action::Device(DeviceAction::Expect(_)) => Some(Vec::new()),
         _ => None,
     }

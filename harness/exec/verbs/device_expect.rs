@@ -8,9 +8,11 @@ use regex::bytes::Regex;
 use super::command::{call, command};
 use super::handover::expect_messages;
 use super::liveness::show_working;
+use crate::device::LINES_LOST;
 use crate::exec::agent_log::DeviceLine;
 use crate::exec::agent_words::Arguments;
 use crate::exec::connections::BROKER;
+use crate::exec::console_log::ConsoleLine;
 use crate::exec::runner::CaseRunner;
 use crate::exec::stop::{Deviation, Observed, StepResult, Stop};
 use crate::model::{SetUp, Symptom};
@@ -77,6 +79,10 @@ pub async fn expect_of_device(run: &mut CaseRunner<'_>, expectation: &DeviceExpe
         _ => Symptom::CallDoesNotReturn { call: run.agent.latest_verb().unwrap_or("the call").to_owned() },
     };
     let seen = format!("nothing within {}{}", run.step.waited(), run.agent.and_failure());
+    let since = run.step.options.since.as_ref().map(|_| run.step.origin());
+    if choices.iter().any(is_console) && run.console.has_lost_lines(since) {
+        return Err(Stop::Unsure(Deviation::new(symptom, expectation, format!("{seen}, but {LINES_LOST}"))));
+    }
     Err(Stop::Missed(Deviation::new(symptom, expectation, seen)))
 }
 
@@ -169,9 +175,10 @@ pub fn hold_message(run: &CaseRunner, message: &DeviceLine, pattern: &Pattern) -
 /// Lines are read in order, and one that came before `since` is stale.
 fn take_console_line(run: &mut CaseRunner, regex: &Regex) -> Option<Observed> {
     let not_before = run.step.options.since.as_ref().map(|_| run.step.origin());
-    let line = std::iter::from_fn(|| run.agent.take(|line| line.is("console")))
-        .find(|line| Some(line.at) >= not_before && regex.is_match(line.text("text").as_bytes()))?;
-    let (mut observed, text) = (line.observed(), line.text("text"));
+    let ConsoleLine { text, at, event } =
+        run.console.take(|line| Some(line.at) >= not_before && regex.is_match(line.text.as_bytes()))?;
+    let value = Value::map([("type", Value::text("console")), ("text", Value::text(&text))]);
+    let mut observed = Observed::new(value, at, event);
     if let (Value::Map(map), Some(groups)) = (&mut observed.value, regex.captures(text.as_bytes())) {
         let group =
             |name: &str| groups.name(name).map(|found| Bytes::copy_from_slice(found.as_bytes())).into();

@@ -31,7 +31,10 @@ fn shared_steps_are_a_group_that_keeps_its_own_place() {
     assert_eq!(case.expected_waits().as_secs(), 4);
     let StepBody::Group { steps, .. } = &case.scenario.steps[0].body else { panic!() };
     assert!(steps[0].at.to_string().ends_with("shared/a.yaml:1"));
-    assert_eq!((steps[0].text(), case.scenario.steps[1].text()), ("- a: connect".into(), "  - a: ping".into()));
+    assert_eq!(
+        (steps[0].text(), case.scenario.steps[1].text()),
+        ("- a: connect".into(), "  - a: ping".into())
+    );
     assert_ne!(suite.digest, with_wait("3s").unwrap().digest);
 
     let printed = parse_file("elsewhere.yaml", "t", &case.scenario.to_string()).unwrap();
@@ -42,7 +45,10 @@ fn shared_steps_are_a_group_that_keeps_its_own_place() {
 #[case("- a: connect\n- a: pnig", "shared/a.yaml:2: unknown verb for a client `pnig` (used at t.yaml:6)")]
 #[case("- a: connect\n  cheks: x", "shared/a.yaml:2: unknown step option `cheks` (used at t.yaml:6)")]
 #[case("- steps: { file: c.yaml }", "shared/a.yaml:1: cannot read shared/c.yaml")]
-#[case("- steps: { file: b.yaml }", "shared/b.yaml:1: these steps take themselves in: shared/a.yaml -> shared/b.yaml -> shared/a.yaml")]
+#[case(
+    "- steps: { file: b.yaml }",
+    "shared/b.yaml:1: these steps take themselves in: shared/a.yaml -> shared/b.yaml -> shared/a.yaml"
+)]
 #[case("- steps: { file: ../t.yaml }", "shared/a.yaml:1: shared/../t.yaml is not a list of steps")]
 #[case("- steps: { file: $room.yaml }", "their path has no `$`")]
 #[case("- { title: t, subject: broker, steps: [a: connect] }", "a scenario must be a map")]

@@ -29,13 +29,25 @@ fn expects(folder: &std::path::Path, heading: &str, payload: &str, seen: &Value)
 }
 
 #[rstest]
-#[case("", "{ json: { b: 1, a: '1', c: [true, null, -2.5, 007, 0x1f] } }", r#"{"b":1,"a":"1","c":[true,null,-2.5,"007",31]}"#)]
+#[case(
+    "",
+    "{ json: { b: 1, a: '1', c: [true, null, -2.5, 007, 0x1f] } }",
+    r#"{"b":1,"a":"1","c":[true,null,-2.5,"007",31]}"#
+)]
 #[case("", r#"{ json: { say: "\"é\n", at: $ns } }"#, r#"{"say":"\"é\n","at":"NS"}"#)]
-#[case("", "{ json: { led: { pattern: 3 }, tint: { hex: ff0000 }, load: { file: a } } }", r#"{"led":{"pattern":3},"tint":{"hex":"ff0000"},"load":{"file":"a"}}"#)]
+#[case(
+    "",
+    "{ json: { led: { pattern: 3 }, tint: { hex: ff0000 }, load: { file: a } } }",
+    r#"{"led":{"pattern":3},"tint":{"hex":"ff0000"},"load":{"file":"a"}}"#
+)]
 #[case("", "{ json: [] }", "[]")]
 #[case("let: { n: 2, m: { json: { n: $(n * 1.25) } } }", "$m", r#"{"n":2.5}"#)]
 #[case("let: { long: { text: ab, times: 2 } }", "{ join: [x, { json: [$long] }] }", r#"x["abab"]"#)]
-#[case("", "{ json: [$now, $now.ms, $now.iso, $(seconds(now.iso) - now)] }", r#"[1772600767,1772600767089,"2026-03-04T05:06:07Z",0]"#)]
+#[case(
+    "",
+    "{ json: [$now, $now.ms, $now.iso, $(seconds(now.iso) - now)] }",
+    r#"[1772600767,1772600767089,"2026-03-04T05:06:07Z",0]"#
+)]
 #[case("let: { now: mine }", "$now", "mine")]
 fn a_payload_is_sent_as_it_is_described(#[case] heading: &str, #[case] payload: &str, #[case] bytes: &str) {
     assert_eq!(sent("".as_ref(), heading, payload), Value::text(bytes));

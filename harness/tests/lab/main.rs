@@ -24,6 +24,7 @@ mod installed;
 mod micropython;
 mod mosquitto;
 mod pages;
+mod plain_certificates;
 #[path = "../program.rs"]
 mod program;
 mod prove;

@@ -3,10 +3,12 @@
 mod behind_tap;
 mod bench;
 mod boards;
+mod bounds;
 mod brokers;
 mod camera;
 mod captures;
 mod confirming;
+mod contract_steps;
 mod coverage;
 mod explore;
 mod explore_model;
@@ -15,6 +17,7 @@ mod first_use;
 mod known_outcome;
 mod layers;
 mod limits;
+mod own_files;
 mod packets;
 mod paused_clock;
 #[path = "../program.rs"]
