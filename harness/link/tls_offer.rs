@@ -117,7 +117,7 @@ impl Lack {
                 CertificateError::UnsupportedSignatureAlgorithmContext { .. }
                 | CertificateError::UnsupportedSignatureAlgorithmForPublicKeyContext { .. },
             ) => Self::CertificateKind,
-            // X.509 version 1, which `openssl x509 -req` long made by default. rustls has no variant for it.
+            // An old version of X.509 that `x509_v1` does not take, as in an intermediate CA. rustls has no variant for it.
             rustls::Error::InvalidCertificate(CertificateError::Other(why))
                 if why.to_string().contains("UnsupportedCertVersion") =>
             {

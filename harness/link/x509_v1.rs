@@ -15,7 +15,7 @@ use tokio_rustls::rustls::{
     CertificateError, DigitallySignedStruct, DistinguishedName, Error, OtherError, SignatureScheme,
 };
 use x509_parser::oid_registry::{OID_PKCS1_SHA1WITHRSA, OID_SHA1_WITH_RSA};
-use x509_parser::prelude::{FromDer, X509Certificate, X509Version};
+use x509_parser::prelude::{FromDer, X509Certificate, X509Error, X509Version};
 
 /// None for any other version, which is left to rustls.
 pub(super) fn parse<'a>(der: &'a CertificateDer) -> Option<X509Certificate<'a>> {
@@ -55,8 +55,16 @@ impl AnyVersion {
         } else if now > validity.not_after.timestamp() {
             Err(CertificateError::Expired.into())
         } else {
-            let signer = named.find(|ca| client.verify_signature(Some(ca.public_key())).is_ok());
-            match signer.ok_or(CertificateError::BadSignature)?.name_constraints() {
+            let mut failure = Error::from(CertificateError::BadSignature);
+            let signer = named.find(|ca| {
+                let verified = client.verify_signature(Some(ca.public_key()));
+                if verified == Err(X509Error::SignatureUnsupportedAlgorithm) {
+                    failure =
+                        refusal("is signed by a method that the harness lacks; use RSA, P-256 or P-384");
+                }
+                verified.is_ok()
+            });
+            match signer.ok_or(failure)?.name_constraints() {
                 Ok(None) => Ok(()),
                 _ => Err(refusal("cannot be held to its CA's name constraints; sign it again with -extfile")),
             }

@@ -154,7 +154,7 @@ fn a_failure_that_the_time_limit_leaves_unconfirmed_is_inconclusive() {
     let run = judge(&folder, &format!("mqtt://127.0.0.1:{port}"), &["--time-limit", "5s"]);
     assert_eq!(
         (run.status, Vec::from_iter(run.cases("inconclusive"))),
-        (1, vec!["wrong@3.1.1".into()]),
+        (1, vec!["slow@3.1.1".into(), "wrong@3.1.1".into()]),
         "{run}"
     );
 }
