@@ -112,7 +112,8 @@ impl OutputFolder {
 
     /// Once all is written, lets a complete run replace the baseline. Returns where its files are.
     pub fn settle(&self, report: &Report) -> Result<PathBuf, RigError> {
-        let is_judged = matches!(report.outcome, Outcome::Passed | Outcome::KnownFailures | Outcome::Failed);
+        let is_judged = !matches!(report.outcome, Outcome::RigFault | Outcome::NothingJudged)
+            && report.baseline.as_ref().is_none_or(|baseline| !baseline.too_little);
         if !(self.holds_baseline && is_judged && report.is_complete()) {
             return Ok(self.path());
         }
