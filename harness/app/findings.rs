@@ -14,6 +14,7 @@ use crate::input::read_text;
 use crate::model::text::counted;
 use crate::model::{CaseResult, Events, Finding, RunEvent, Verdict, Waiver};
 use crate::report::files::{cannot_write, save_text};
+use crate::report::folder::{OutputFolder, is_replaceable};
 use crate::spec::Role;
 
 const INDEX: &str = "explore.json";
@@ -62,6 +63,14 @@ impl Findings {
         let mut known = waivers.map(waiver::read).transpose()?.unwrap_or_default();
         let today = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date();
         known.retain(|waiver| waiver.expires.is_none_or(|last_day| last_day >= today));
+        if OutputFolder::new(out, baseline).path() != out {
+            let error = InputError::new("this search would replace its own baseline as it goes");
+            return Err(error.help("choose another folder with --out"));
+        }
+        if !is_replaceable(&out.join(INDEX)) {
+            let error = InputError::new(format!("{} was not written by mqtt-hil", out.join(INDEX).display()));
+            return Err(error.help("choose another folder with --out"));
+        }
         let mut earlier = Vec::new();
         if let Some(folder) = baseline {
             let mut report = load(folder)?;

@@ -32,6 +32,10 @@ pub fn is_replaceable(path: &Path) -> bool {
     let line = |number: usize| text.lines().nth(number).unwrap_or_default();
     match path.extension().and_then(|extension| extension.to_str()) {
         _ if head.is_empty() => true,
+        // The index of a search.
+        Some("json") if line(1).trim() == r#""format": 1,"# && line(2).trim().starts_with(r#""seed": "#) => {
+            true
+        }
         Some("json") => text.starts_with(r#"{"format":1,"outcome":"#) || crate::analysis::load(path).is_ok(),
         Some("jsonl") => text.starts_with(r#"{"head":{"format":"#),
         Some("xml") => text.contains(r#"<testsuites name="mqtt-hil""#),

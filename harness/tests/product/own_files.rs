@@ -112,6 +112,7 @@ fn only_a_complete_run_replaces_the_baseline_in_its_own_folder() {
         );
         assert!(baseline() == first, "{line}");
     }
+    assert!(expect(&folder, 2, "explore --baseline x --out x").contains("its own baseline"));
     expect(&folder, 0, "run t.yaml --baseline x --out x");
     assert!(baseline() != first && !names(&folder.path().join("x")).contains("unfinished"));
 }
