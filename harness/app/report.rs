@@ -35,7 +35,8 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
         return Ok(Exit::Passed);
     }
     if options.history {
-        let (page, past) = (out.join("history.html"), History::of(&runs));
+        let page = folder::place(out, "history.html").map_err(|error| files::cannot_write(out, error))?;
+        let past = History::of(&runs);
         files::save_text(&page, &html::history(&past, &runs, &page))?;
         terminal::print(&format!("{}Report: {}\n", history::releases(&past), page.display()));
         return Ok(Exit::Passed);

@@ -1,7 +1,7 @@
 //! The record of a run: verdicts, symptoms, findings, timelines and events. Plain data.
 
-mod cue;
 mod abridge;
+mod cue;
 mod disturbance;
 mod document;
 mod events;

@@ -3,8 +3,8 @@
 pub mod diagnostic;
 pub mod diff;
 pub mod files;
-pub mod history;
 pub mod folder;
+pub mod history;
 pub mod html;
 pub mod journal;
 pub mod json;

@@ -144,6 +144,9 @@ impl Values {
                 if entries.iter().any(|(key, _)| ["hex", "pattern", "pad", "times"].contains(&key.as_str())) {
                     return unfit("the size of a value hangs on an answer");
                 }
+                if entries.iter().any(|(key, _)| key == "json") {
+                    return unfit("it puts an answer into JSON, by rules that only the harness has");
+                }
                 let entries = entries.iter().map(|(key, value)| Ok((key.clone(), self.fixed(value)?)));
                 Template::Map(at.clone(), entries.collect::<Written<_>>()?)
             }

@@ -197,7 +197,9 @@ impl StandIns {
             Matcher::Max(most) if most.is_finite() => bound("<=", *most),
             Matcher::Present(present) => format!("v is {}None", if *present { "not " } else { "" }),
             Matcher::Length(length) => format!("fits(get(v, \"length\"), {})", self.matcher("", length)?),
-            Matcher::TopicFilter(filter) => search(filter_regex(filter).as_bytes()),
+            Matcher::TopicFilter(filter) | Matcher::Wildcards(filter) => {
+                search(filter_regex(filter).as_bytes())
+            }
             Matcher::Matches(regex) if means_the_same_in_python(regex.as_str()) => {
                 search(regex.as_str().as_bytes())
             }

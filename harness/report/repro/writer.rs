@@ -127,8 +127,11 @@ impl<'a> Writer<'a> {
         let capabilities = setting.capabilities.iter().cloned().collect();
         let (broker, device, rig) = (value("broker"), value("device"), value("rig"));
         let facts = Arc::new(Facts { capabilities, broker, device, rig, ..Facts::default() });
-        let scope =
-            case.scope(&format!("{}{}", setting.topic_prefix, recorded.normalise.ns), facts.clone())?;
+        let scope = case.scope_at(
+            recorded.started,
+            &format!("{}{}", setting.topic_prefix, recorded.normalise.ns),
+            facts.clone(),
+        )?;
         // A broker is found dead only after the case, so any of its steps may have killed it.
         let is_broker_dead = fault.sign == Sign::Death && case.scenario.subject == Role::Broker;
         let order_of = |finding: &Finding| match is_broker_dead {
@@ -423,7 +426,7 @@ impl<'a> Writer<'a> {
             true => None,
             false => Some(iterations(&values.eval(&self.values.scope)?)?),
         };
-        match turns.filter(|turns| turns.len() <= FEW_TURNS || !self.writes_loops) {
+        match turns.filter(|turns| turns.size_hint().0 <= FEW_TURNS || !self.writes_loops) {
             Some(turns) => {
                 for turn in turns {
                     self.assign(name, &Template::Constant(turn))?;
