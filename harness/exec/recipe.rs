@@ -4,12 +4,13 @@ use serde_json::Value as Json;
 
 use super::CaseContext;
 use crate::model::{Recipe, ScenarioText, Setting};
-use crate::scenario::{Case, Facts};
+use crate::scenario::{Case, Facts, Step};
 use crate::wire::Value;
 
 /// The whole file, which costs nothing to share. The recorder cuts the scenario out of it.
 pub fn of(case: &Case) -> Recipe {
-    let file = case.scenario.steps.first().map(|step| step.source.file_text());
+    let is_own = |step: &&Step| step.at.file == case.scenario.at.file;
+    let file = case.scenario.steps.first().filter(is_own).map(|step| step.source.file_text());
     Recipe { scenario: file.map(|text| ScenarioText { line: 1, text }), setting: None }
 }
 

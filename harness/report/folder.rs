@@ -5,10 +5,15 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use super::files::cannot_write;
-use super::outputs::{DIFF_HTML, DIFF_MARKDOWN, HTML, JUNIT, SUMMARY};
-use super::pcapng;
+use super::{html, pcapng};
 use crate::error::RigError;
 use crate::model::{JournalEntry, Outcome, Report};
+
+pub const HTML: &str = html::REPORT;
+pub const JUNIT: &str = "junit.xml";
+pub const SUMMARY: &str = "summary.md";
+pub const DIFF_MARKDOWN: &str = "diff.md";
+pub const DIFF_HTML: &str = "diff.html";
 
 /// Takes a run that writes where its baseline is, until it is known to be fit to replace that.
 const UNFINISHED: &str = "unfinished";

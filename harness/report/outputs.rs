@@ -4,18 +4,13 @@ use std::path::Path;
 use std::{fs, io};
 
 use super::files::{cannot_write, save, save_text};
-use super::folder::{is_replaceable, place, remove};
+pub use super::folder::HTML;
+use super::folder::{DIFF_HTML, DIFF_MARKDOWN, JUNIT, SUMMARY, is_replaceable, place, remove};
 use super::{html, json, junit, markdown, snapshot};
 use crate::analysis::causes;
 use crate::analysis::diff::Diff;
 use crate::error::RigError;
 use crate::model::Report;
-
-pub const HTML: &str = html::REPORT;
-pub const JUNIT: &str = "junit.xml";
-pub const SUMMARY: &str = "summary.md";
-pub const DIFF_MARKDOWN: &str = "diff.md";
-pub const DIFF_HTML: &str = "diff.html";
 
 pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), RigError> {
     let causes = causes::all(report);
