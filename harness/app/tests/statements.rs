@@ -64,7 +64,7 @@ fn bad_length(id: &str) -> CaseResult {
         Judge::Monitor,
         Verdict::Fail,
         &["section 2.2.3"],
-        "wrong length",
+        "short length",
     )
 }
 
@@ -84,7 +84,7 @@ fn one_broken_packet_that_stops_many_cases_is_one_cause() {
     let [cause] = &causes[..] else { panic!("{causes:?}") };
     assert_eq!(
         (cause.symptom.as_str(), &cause.cases[..]),
-        ("wrong length", &["a".to_owned(), "b".to_owned()][..])
+        ("short length", &["a".to_owned(), "b".to_owned()][..])
     );
     assert_eq!(cause.knock_on, rules(&[RESEND, DUP]));
 }
@@ -120,6 +120,6 @@ fn a_broken_packet_that_other_cases_survive_hides_no_second_fault() {
     let causes = causes::all(&report(vec![bad_length("a"), timing_out(bad_length("b"), RESEND)]));
     assert_eq!(
         causes.iter().map(|cause| &cause.symptom).collect::<Vec<_>>(),
-        ["wrong length", "nothing came"]
+        ["short length", "nothing came"]
     );
 }

@@ -54,7 +54,10 @@ impl Browser {
     }
 
     pub fn open(&mut self, file: &Path) {
-        self.send("Page.navigate", json!({ "url": url::Url::from_file_path(file).unwrap().as_str() }));
+        self.send(
+            "Page.navigate",
+            json!({ "url": url::Url::from_file_path(file.canonicalize().unwrap()).unwrap().as_str() }),
+        );
         while self.receive()["method"] != "Page.loadEventFired" {}
     }
 
