@@ -227,6 +227,7 @@ impl Inspection {
         let is_own = from == Side::Client && !matches!(self.setting, Setting::Commanded { .. });
         let is_sampled = is_own
             && matches!(kind, Kind::Connect | Kind::Publish | Kind::Subscribe)
+            && !terms.tally().sampler.is_repeat(&frame.bytes)
             && terms.tally().sampler.takes(kind);
         if !is_sampled && terms.names().next().is_none() {
             return Vec::new();
