@@ -66,6 +66,9 @@ fn rumqttd_is_judged_though_it_refuses_a_keepalive_of_0() {
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn amqtt_is_charged_once_with_its_stray_messages() {
     let run = run(&["--rig", "fixtures/rigs/amqtt.yaml", "--case", "broker/3.3-publish/retained"]);
-    let named = run.output.matches("fail[MQTT-3.3.2-3]: a PUBLISH with no subscription").count();
+    let named = run
+        .output
+        .matches("fail[MQTT-3.3.2-3]: The broker delivered a message to a client that had not")
+        .count();
     assert_eq!((run.status, named), (1, 1), "{run}");
 }

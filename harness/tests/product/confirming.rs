@@ -109,7 +109,7 @@ fn what_fails_only_in_a_crowd_is_one_warning_and_the_true_failure_stays(
         assert!(!case["timeline"].as_array().unwrap().iter().any(delivered), "the crowd's bytes are kept");
         assert_eq!((&case["verdict"], &case["attempts"][1]), (&"warn".into(), &"pass".into()));
     }
-    assert_eq!(run.output.matches("warn: fails only among other clients").count(), 1, "{run}");
+    assert_eq!(run.output.matches("warn: The broker failed a case among other clients").count(), 1, "{run}");
 }
 
 #[test]
