@@ -24,6 +24,8 @@ pub struct Offer {
     /// How many QoS 2 messages it takes before it needs a PUBREL.
     pub capacity: usize,
     pub copies: Option<Copies>,
+    /// A broker may grant less than it takes.
+    pub highest_grant: u8,
     /// Whether it keeps a retained message of QoS 0, if that is always the same.
     pub retains_qos0: Option<bool>,
 }
@@ -32,7 +34,16 @@ impl Offer {
     pub fn new(version: Version, facts: Arc<Facts>, announced: Value) -> Self {
         let announced = if version == Version::V5 { announced } else { Value::Null };
         let capacity = number(&announced, "receive_maximum").unwrap_or(usize::MAX);
-        Self { version, facts, announced, window: usize::MAX, capacity, copies: None, retains_qos0: None }
+        Self {
+            version,
+            facts,
+            announced,
+            window: usize::MAX,
+            capacity,
+            copies: None,
+            highest_grant: 2,
+            retains_qos0: None,
+        }
     }
 
     pub fn is_v5(&self) -> bool {

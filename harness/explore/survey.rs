@@ -8,7 +8,7 @@ use super::offer::{Copies, Offer};
 use super::script::Pace;
 use super::trial::{case_of, packet_at};
 use crate::error::RigError;
-use crate::model::CaseResult;
+use crate::model::{CaseResult, Verdict};
 use crate::run::Stage;
 use crate::scenario::Suite;
 use crate::spec::Role;
@@ -42,11 +42,17 @@ pub async fn survey<M: Model>(stage: &Stage, version: Version) -> Result<Survey,
     let facts = stage.facts(version);
     let announced = if M::ROLE == Role::Broker { facts.broker.clone() } else { Value::Null };
     let mut offer = Offer::new(version, facts.clone(), announced);
-    let mut session = Session::<M>::begin(&Arc::new(offer.clone()), Pace::Brisk(Duration::ZERO));
-    session.close();
-    let case =
-        case_of(&session.finish(), &format!("explore/{}/ordinary", M::ROLE), "An ordinary session works")?;
-    let ordinary = stage.play(&case, None).await?;
+    let ordinary = loop {
+        let mut session = Session::<M>::begin(&Arc::new(offer.clone()), Pace::Brisk(Duration::ZERO));
+        session.close();
+        let id = format!("explore/{}/ordinary", M::ROLE);
+        let result = stage.play(&case_of(&session.finish(), &id, "An ordinary session works")?, None).await?;
+        // A lower grant skips the case.
+        if M::ROLE == Role::Device || result.verdict != Verdict::Skipped || offer.highest_grant == 0 {
+            break result;
+        }
+        offer.highest_grant -= 1;
+    };
     if M::ROLE == Role::Device {
         let mut packets = (0..ordinary.timeline.len()).filter_map(|event| packet_at(&ordinary, event));
         let connect = packets.find(|packet| packet.kind == Kind::Connect);

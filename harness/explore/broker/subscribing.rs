@@ -80,7 +80,7 @@ impl BrokerModel {
         for filter in filters(picks) {
             let subscription = Subscription {
                 filter,
-                qos: picks.get(&GRANT).min(self.offer.highest_qos()),
+                qos: picks.get(&GRANT).min(self.offer.highest_qos()).min(self.offer.highest_grant),
                 no_local: is_v5 && picks.get(&NO_LOCAL),
                 keeps_retain: is_v5 && picks.get(&AS_PUBLISHED),
                 identifier,

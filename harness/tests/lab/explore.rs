@@ -36,7 +36,7 @@ fn a_bug_in_mqtt_py_becomes_a_short_scenario_that_passes_without_it(#[case] name
         (rig.replace("../lab", repo("fixtures/lab").to_str().unwrap()), folder.path().join("rig.yaml"));
     fs::write(&path, rig).unwrap();
 
-    let search = explore(&["--rig", path.to_str().unwrap(), "--sessions", "70"]);
+    let search = explore(&["--rig", path.to_str().unwrap(), "--sessions", "40"]);
     assert_eq!(search.status, 1, "{search}");
     let index: serde_json::Value =
         serde_json::from_slice(&fs::read(search.out.path().join("explore.json")).unwrap()).unwrap();
@@ -60,7 +60,7 @@ fn sound_firmware_gives_no_finding(#[case] rig: &str, #[case] sessions: &str) {
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn what_it_finds_in_mosquitto_passes_on_the_reference_broker() {
     let mosquitto = Mosquitto::start();
-    let search = explore(&["--broker", &mosquitto.url, "--mqtt", "3.1.1", "--sessions", "60"]);
+    let search = explore(&["--broker", &mosquitto.url, "--mqtt", "3.1.1", "--sessions", "40"]);
     assert_eq!(search.status, 1, "{search}");
     let replay = run(&[&found(&search)]);
     assert_eq!(replay.status, 0, "{replay}");

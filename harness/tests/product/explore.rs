@@ -66,7 +66,8 @@ fn a_fault_is_one_scenario_and_no_longer_counts_once_it_is_known() {
     let waiver =
         "- { symptom: PUBLISH with another dup, rules: [MQTT-3.3.1-1], reason: known, cases: [another] }";
     let waivers = file(&folder, "waivers.yaml", waiver);
-    let waived = search(&["--seed", "1", "--sessions", "80", "--waivers", &waivers]);
+    let session = text.split_once("in session ").unwrap().1.split_once(':').unwrap().0;
+    let waived = search(&["--seed", "1", "--sessions", session, "--waivers", &waivers]);
     assert_eq!((waived.status, files(&waived, "known").len()), (0, 1), "{waived}");
 }
 

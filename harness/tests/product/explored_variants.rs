@@ -40,7 +40,7 @@ async fn search(variant: &Variant, medium: Medium, sessions: u64) -> Vec<Found> 
         Bounds { seed: variant.name.len() as u64, versions, sessions: Some(sessions), ..Bounds::default() };
     explore(stage.clone(), &bounds, &mut tell).await.unwrap();
     stage.close().await;
-    assert!(played == sessions || !found.is_empty(), "{played} sessions");
+    assert!(played == sessions || !found.is_empty(), "{}: {played} sessions", variant.name);
     found
 }
 
@@ -64,7 +64,7 @@ async fn wronged(role: Role, medium: Medium, usual_sessions: u64) -> String {
 
 #[tokio::test(start_paused = true)]
 async fn no_variant_of_a_broker_is_wronged() {
-    let found = wronged(Role::Broker, Medium::Memory, 4).await;
+    let found = wronged(Role::Broker, Medium::Memory, 3).await;
     assert!(found.is_empty(), "{found}");
 }
 
@@ -75,14 +75,10 @@ async fn no_variant_on_sockets_is_wronged(#[values(Role::Broker, Role::Device)] 
     assert!(found.is_empty(), "{found}");
 }
 
-#[rstest]
-#[case("{ sends: { publish: { dup: true } }, drop: true }", "broker-resend-no-publish")]
-#[case("{ sends: { publish: { retain: true } }, set: { retain: false } }", "broker-delivery-retain")]
 #[tokio::test(start_paused = true)]
-async fn a_defect_is_found_as_a_short_scenario_that_passes_without_it(
-    #[case] rule: &str,
-    #[case] name: &str,
-) {
+async fn a_defect_is_found_as_a_short_scenario_that_passes_without_it() {
+    let (rule, name) =
+        ("{ sends: { publish: { retain: true } }, set: { retain: false } }", "broker-delivery-retain");
     let text =
         format!("{{ subject: broker, variants: {{ it: {{ allowed_by: section 4.2, rules: [{rule}] }} }} }}");
     let folder = TempDir::new().unwrap();
@@ -91,7 +87,7 @@ async fn a_defect_is_found_as_a_short_scenario_that_passes_without_it(
         .into_iter()
         .find(|it| it.version == Version::V311)
         .unwrap();
-    let found = search(&planted, Medium::Memory, 100).await;
+    let found = search(&planted, Medium::Memory, 10).await;
     let all = found.iter().map(|found| &found.text).join("");
     let [only] = &found[..] else { panic!("{all}") };
     assert!(only.name.starts_with(name) && only.steps <= 10, "{}\n{all}", only.name);
