@@ -39,7 +39,21 @@ fn assert_plain_words(run: &Run) {
 #[rstest]
 #[ignore = "needs the lab: fixtures/lab/run"]
 fn the_failures_are_those_of_the_report(
-    #[values("mosquitto", "aedes", "nats", "paho-mqtt", "paho-c", "minimqtt", "umqtt")] name: &str,
+    #[values(
+        "mosquitto",
+        "aedes",
+        "nats",
+        "paho-mqtt",
+        "paho-c",
+        "minimqtt",
+        "umqtt",
+        "lwip",
+        "coremqtt",
+        "mqtt-js",
+        "minimq",
+        "rumqttd"
+    )]
+    name: &str,
 ) {
     let run = run(&["--rig", &format!("fixtures/rigs/{name}.yaml"), "--time-scale", "1.5"]);
     assert_eq!(run.status, 1, "{run}");
@@ -57,7 +71,23 @@ fn the_failures_are_those_of_the_report(
 
 #[rstest]
 fn each_failed_statement_is_explained(
-    #[values("mosquitto", "aedes", "nats", "openmv", "mqtt-py", "paho-mqtt", "paho-c", "minimqtt", "umqtt")]
+    #[values(
+        "mosquitto",
+        "aedes",
+        "nats",
+        "rumqttd",
+        "amqtt",
+        "openmv",
+        "mqtt-py",
+        "paho-mqtt",
+        "paho-c",
+        "minimqtt",
+        "umqtt",
+        "lwip",
+        "coremqtt",
+        "mqtt-js",
+        "minimq"
+    )]
     name: &str,
 ) {
     let (review, figures) = review_and_figures(name);
