@@ -138,6 +138,34 @@ impl BrokerModel {
         self.unsettled = Unsettled::default();
     }
 
+    /// Leans on what the session has set up: its aliases, a quota, and a subscriber's lasting session.
+    fn stresses(&self) -> Vec<Move> {
+        let of = |kind, who| Move::plain(kind).with(&CLIENT, who);
+        let (publish, mut moves) = (Move::plain("publish"), Vec::new());
+        let held = publish.clone().with(&HOLD, true);
+        for (who, client) in self.clients.iter().enumerate() {
+            let (Some(link), Some(session)) = (&client.link, &client.session) else { continue };
+            if link.aliases_out[0].is_some() {
+                let aliased = publish.clone().with(&SENDER, who).with(&publishing::ALIAS, 1);
+                let elsewhere = aliased.clone().with(&publishing::TOPIC, "$ns/b");
+                moves.extend([elsewhere.clone(), elsewhere, aliased.clone(), aliased]);
+            }
+            if !session.subscriptions.iter().any(|it| it.matches(Name::new("$ns/a", &self.offer))) {
+                continue;
+            }
+            if link.quota.is_some() {
+                moves.extend([
+                    held.clone().with(&QOS, 2),
+                    of("acknowledge", who).with(&delivery::REFUSING, true),
+                ]);
+            } else if session.expiry == Expiry::Long && session.owed.is_empty() {
+                moves.extend([held.clone(), held.clone(), of("leave", who), publish.clone()]);
+                moves.extend([of("connect", who).with(&HOLD, true), of("leave", who), of("check", who)]);
+            }
+        }
+        moves
+    }
+
     /// The client takes all that it is owed, and is then sent nothing more.
     fn check(&mut self, picks: &Move, script: &mut Script) -> Played {
         let who = picks.get(&CLIENT);
@@ -245,6 +273,7 @@ impl Model for BrokerModel {
         let of = |kind, who| Move::plain(kind).with(&CLIENT, who);
         let mut moves =
             vec![Move::plain("linger"), Move::plain("repeat"), Move::plain("release").with(&ALL, true)];
+        moves.extend(self.stresses());
         // What is still open has to outlast the connection, and each will is called for.
         let must_leave = |who: &usize| {
             let Client { link: Some(link), session: Some(session), .. } = &self.clients[*who] else {

@@ -319,6 +319,14 @@ impl Model for DeviceModel {
             // More than the quota has room for, and then room for one at a time.
             let held = Move::plain("publish").with(&HOLD, true).with(&QOS, self.numbers as u8 % 2 + 1);
             moves.extend(vec![held; (quota + 2).saturating_sub(self.flights.len())]);
+            moves.push(Move::plain("acknowledge").with(&outbound::FORM, outbound::Form::Refusing));
+        } else if self.is_lasting && self.link.as_ref().is_some_and(|link| link.takes_aliases) {
+            // An alias ends with its connection, and a message that used it does not.
+            moves.extend([
+                Move::plain("publish"),
+                Move::plain("publish").with(&HOLD, true),
+                Move::plain("cut"),
+            ]);
         } else if self.is_lasting && (!self.flights.is_empty() || !self.inbound.is_idle()) {
             // What is still open has to outlast the connection, even if the next has less room.
             let tighter = self.settings.clone().filter(|_| self.offer.is_v5() && self.flights.len() > 1);
