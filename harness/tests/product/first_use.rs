@@ -89,7 +89,8 @@ fn the_rigs_in_the_docs_and_examples_load() {
     let files = fs::read_dir(repo.join("fixtures/rigs")).unwrap().map(|entry| entry.unwrap().path());
     for file in files.filter(|file| file.extension().is_some_and(|it| it == "yaml")) {
         let text = fs::read_to_string(&file).unwrap();
-        drop(if variable.is_match(&text) { load_copy(&text) } else { Rig::load(file).unwrap() });
+        let from_anywhere = text.replace(" ../", &format!(" {}/../", file.parent().unwrap().display()));
+        drop(if variable.is_match(&text) { load_copy(&from_anywhere) } else { Rig::load(file).unwrap() });
     }
     let pages =
         ["docs/rigs.md", "docs/lab.md"].map(|page| fs::read_to_string(repo.join(page)).unwrap()).concat();
