@@ -130,10 +130,19 @@ fn as_rule_verdict(verdict: Verdict) -> RuleVerdict {
     }
 }
 
+/// What makes a fault the same one in another release.
+type FaultKey<'a> = (Whose<'a>, &'a Symptom, Vec<&'a Rule>);
+
+/// A fault as the latest release that has it words it, with every case that has ever shown it.
+struct KnownFault<'a> {
+    release: usize,
+    cause: &'a Cause,
+    ids: HashSet<&'a str>,
+}
+
 fn findings(reports: &[&Report], by_subject: bool) -> Vec<Track> {
     let causes = reports.iter().map(|report| causes::all(report)).collect_vec();
-    // Each fault as the latest release that has it words it, with every case that has ever shown it.
-    let mut known: IndexMap<(Whose, &Symptom, Vec<&Rule>), (usize, &Cause, HashSet<&str>)> = IndexMap::new();
+    let mut known: IndexMap<FaultKey, KnownFault> = IndexMap::new();
     for (release, cause) in
         causes.iter().enumerate().rev().flat_map(|(at, own)| own.iter().map(move |it| (at, it)))
     {
@@ -142,14 +151,11 @@ fn findings(reports: &[&Report], by_subject: bool) -> Vec<Track> {
         let key = (whose, symptom, cause.rules.iter().map(|(rule, _)| rule).collect());
         known
             .entry(key)
-            .or_insert((release, cause, HashSet::new()))
-            .2
+            .or_insert(KnownFault { release, cause, ids: HashSet::new() })
+            .ids
             .extend(cause.cases.iter().map(String::as_str));
     }
-    let track = |((owner, symptom, rules), (release, cause, ids)): (
-        &(Whose, &Symptom, Vec<&Rule>),
-        &(usize, &Cause, HashSet<&str>),
-    )| {
+    let track = |((owner, symptom, rules), KnownFault { release, cause, ids }): (&FaultKey, &KnownFault)| {
         let state = |report: &&Report| {
             let own = report
                 .cases

@@ -1,5 +1,6 @@
 //! Holds a client's packets to a contract and to the limits of cloud services, and samples them for `learn`.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -296,8 +297,8 @@ impl Inspection {
 
     fn charge(&mut self, name: &str, breaches: Vec<(Verdict, Breach)>, seen: &Seen) -> Vec<Finding> {
         let rules = &mut self.rules[seen.from as usize];
-        if !rules.contains_key(&Rule::promise(name)) {
-            rules.insert(Rule::promise(name), true);
+        if let Entry::Vacant(unseen) = rules.entry(Rule::promise(name)) {
+            unseen.insert(true);
             self.terms.tally().applied.insert(name.into());
         }
         let mut findings = Vec::new();

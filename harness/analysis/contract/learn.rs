@@ -33,7 +33,7 @@ fn to_yaml(value: Value) -> serde_yaml::Value {
 }
 
 fn document(title: &str, version: &str, samples: &[Sample]) -> Value {
-    let patterns = TopicPatterns::infer(samples.iter().map(|sample| unshared(sample)));
+    let patterns = TopicPatterns::infer(samples.iter().map(unshared));
     let mut by_address: BTreeMap<String, Vec<&Sample>> = BTreeMap::new();
     for sample in samples.iter().filter(|sample| sample.qos <= 2) {
         by_address.entry(address(unshared(sample), &patterns)).or_default().push(sample);

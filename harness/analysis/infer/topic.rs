@@ -150,7 +150,8 @@ impl TopicPatterns {
         let texts: Vec<Vec<&str>> = topics.iter().map(|topic| topic.split('/').collect()).collect();
         let mut patterns: Vec<TopicPattern> = topics.iter().map(|topic| TopicPattern::of(topic)).collect();
         // Deeper levels than these are left as they look, so that the work stays in proportion to the input.
-        for depth in 0..texts.iter().map(Vec::len).max().unwrap_or(0).min(32) {
+        let depths = 0..texts.iter().map(Vec::len).max().unwrap_or(0).min(32);
+        for depth in depths {
             let mut siblings: HashMap<(&[Level], &[Level]), Vec<usize>> = HashMap::new();
             for (at, pattern) in patterns.iter().enumerate().filter(|(_, it)| depth < it.levels.len()) {
                 siblings
@@ -158,12 +159,11 @@ impl TopicPatterns {
                     .or_default()
                     .push(at);
             }
+            let text = |at: usize| texts[at][depth];
             let mut widened = Vec::new();
             for group in siblings.values() {
-                let wider =
-                    widen(&group.iter().map(|&at| (texts[at][depth], &patterns[at].levels[depth])).collect());
-                widened
-                    .extend(group.iter().filter_map(|&at| Some((at, wider.get(texts[at][depth])?.clone()))));
+                let wider = widen(&group.iter().map(|&at| (text(at), &patterns[at].levels[depth])).collect());
+                widened.extend(group.iter().filter_map(|&at| Some((at, wider.get(text(at))?.clone()))));
             }
             widened.into_iter().for_each(|(at, level)| patterns[at].levels[depth] = level);
         }

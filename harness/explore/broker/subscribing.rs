@@ -123,7 +123,8 @@ impl BrokerModel {
             });
             let is_brought =
                 session.owed.iter().any(|it| it.message.number == message.number && !it.has_begun());
-            only_if(!overlaps && !is_brought && !(new.no_local && *publisher == who))?;
+            let is_held_back = new.no_local && *publisher == who;
+            only_if(!overlaps && !is_brought && !is_held_back)?;
             let mut delivery = Delivery::new(
                 message,
                 &new,

@@ -89,8 +89,7 @@ impl Inbound {
     }
 
     pub fn state(&self) -> impl std::hash::Hash + use<> {
-        let open = self.exchanges.iter().take(2).map(|it| (it.message.qos, it.stage)).collect::<Vec<_>>();
-        open
+        self.exchanges.iter().take(2).map(|it| (it.message.qos, it.stage)).collect::<Vec<_>>()
     }
 
     fn free_id(&mut self, picks: &Move) -> u16 {

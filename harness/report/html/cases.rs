@@ -106,8 +106,8 @@ struct Finding {
 }
 
 pub fn data(report: &Report, news: &News) -> String {
-    let mut data = Data::default();
-    data.harness = format!("mqtt-hil {}", report.runs.iter().map(|run| &run.harness).unique().join(", "));
+    let harness = format!("mqtt-hil {}", report.runs.iter().map(|run| &run.harness).unique().join(", "));
+    let mut data = Data { harness, ..Data::default() };
     for subject in &report.subjects {
         let about = [&subject.name].into_iter().chain(&subject.software).chain(&subject.firmware_version);
         data.subjects.insert(&subject.name, printable(&about.format(", ").to_string()).into_owned());
