@@ -55,7 +55,7 @@ enum Command {
     /// Judge both sides of each MQTT connection in a pcap or pcapng file
     Check(check::Args),
     /// Stand between any client and a broker, and print and judge what passes
-    Watch(watch::Args),
+    Watch(Box<watch::Args>),
     /// Explain packets byte by byte, and name what is broken
     Decode(decode::Args),
     /// Build packets, valid or not, from their fields
@@ -90,7 +90,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Explore(args) => explore::main(*args),
         Command::List(args) => list::main(args),
         Command::Broker(args) => broker::main(args),
-        Command::Watch(args) => watch::main(args),
+        Command::Watch(args) => watch::main(*args),
         Command::Check(args) => check::main(args),
         Command::Decode(args) => decode::main(args),
         Command::Encode(args) => encode::main(args),
