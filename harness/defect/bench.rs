@@ -17,14 +17,15 @@ use crate::run::{BoardWorker, BrokerSubject, DeviceNetwork};
 use crate::scenario::Case;
 use crate::spec::Role;
 
-const MAX_OPEN_CASES: usize = 256;
+const MAX_OPEN_CASES: u32 = 256;
 /// Cases that are starting or exchanging packets, not waiting for time to pass.
 const MAX_WORKING_CASES: usize = 16;
 const PULSE: Duration = Duration::from_millis(50);
 
 /// A pulse this late is a stall. It would take ten such delays in one step to use up the step's wait.
 const STALL: Duration = Duration::from_millis(500);
-const ATTEMPTS: usize = 5;
+/// Our own crowd may be what stalls the host, so each attempt leaves room for fewer others, and the last for none.
+const PLACES_BY_ATTEMPT: [u32; 6] = [1, 1, 4, 16, 64, MAX_OPEN_CASES];
 
 pub struct Bench {
     broker: Arc<BrokerSubject>,
@@ -42,7 +43,7 @@ impl Bench {
         let stalls = Arc::<AtomicU64>::default();
         Ok(Self {
             broker,
-            places: Semaphore::new(MAX_OPEN_CASES),
+            places: Semaphore::new(MAX_OPEN_CASES as usize),
             turns: Semaphore::new(MAX_WORKING_CASES).into(),
             _pulse: AbortOnDropHandle::new(tokio::spawn(count_stalls(stalls.clone()))),
             stalls,
@@ -55,8 +56,8 @@ impl Bench {
         case: &Case,
         mut plant: impl FnMut() -> Option<Plant>,
     ) -> Result<CaseResult, Error> {
-        let _place = self.places.acquire().await;
-        for _ in 0..ATTEMPTS {
+        for places in PLACES_BY_ATTEMPT {
+            let _places = self.places.acquire_many(places).await;
             let before = self.stalls.load(Relaxed);
             let result = self.play(case, plant().map(|plant| Box::new(plant) as _)).await?;
             if result.verdict <= Verdict::Pass || Duration::from_millis(result.duration_ms) < STALL {
@@ -68,8 +69,7 @@ impl Bench {
                 return Ok(result);
             }
         }
-        let error =
-            RigError::new(format!("this machine stalled during each of {ATTEMPTS} attempts at {}", case.id));
+        let error = RigError::new(format!("this machine stalled during every attempt at {}", case.id));
         Err(error.cure("a timeout then proves nothing: run `prove` when the machine is less busy").into())
     }
 

@@ -29,8 +29,11 @@ variants:
 
   closes-by-reset:
     allowed_by: section 4.2
+    # A reset discards what the window has not yet taken, and a DISCONNECT that is lost so was never sent.
+    per_connection: { fits_window: true }
     rules:
-      - { sends: fin, drop: true, close: reset }
+      - { sends: disconnect, remember: { fits_window: $(packet.size < 1024) } }
+      - { sends: fin, when: $fits_window, drop: true, close: reset }
 
   closes-without-a-reason:
     allowed_by: { 5: section 4.13.1 }
