@@ -106,7 +106,7 @@ impl Terms {
             };
             let inspection =
                 inspections.entry(*connection).or_insert_with(|| self.inspection(setting.clone()));
-            for mut finding in inspection.frame(Side::Client, frame, link.mqtt) {
+            for mut finding in inspection.frame(Side::Client, &frame.bytes, frame.length, link.mqtt) {
                 if !case.findings.iter().any(|known| known.symptom == finding.symptom) {
                     finding.evidence.iter_mut().for_each(|evidence| evidence.event = event);
                     case.verdict = case.verdict.max(finding.verdict);
@@ -213,7 +213,7 @@ struct Inspection {
 
 impl Inspector for Inspection {
     fn packet(&mut self, from: Side, frame: &Bytes, version: Version) -> Vec<Finding> {
-        self.frame(from, &Frame::whole(frame.clone()), version)
+        self.frame(from, frame, frame.len(), version)
     }
 
     fn kept(&self, side: Side) -> Vec<Rule> {
@@ -222,17 +222,22 @@ impl Inspector for Inspection {
 }
 
 impl Inspection {
-    fn frame(&mut self, from: Side, frame: &Frame, version: Version) -> Vec<Finding> {
-        let terms = self.terms.clone();
-        let kind = Kind::of_first_byte(frame.bytes.first().copied().unwrap_or(0));
+    fn is_sampled(&self, from: Side, frame: &[u8]) -> bool {
+        let kind = Kind::of_first_byte(frame.first().copied().unwrap_or(0));
         let is_own = from == Side::Client && !matches!(self.setting, Setting::Commanded { .. });
-        let is_sampled = is_own
-            && matches!(kind, Kind::Connect | Kind::Publish | Kind::Subscribe)
-            && !terms.tally().sampler.is_repeat(&frame.bytes)
-            && terms.tally().sampler.takes(kind);
-        if !is_sampled && terms.names().next().is_none() {
+        is_own && matches!(kind, Kind::Connect | Kind::Publish | Kind::Subscribe) && {
+            let sampler = &mut self.terms.tally().sampler;
+            !sampler.is_repeat(frame) && sampler.takes(kind)
+        }
+    }
+
+    /// `bytes` may be only the start of a packet of that `length`.
+    fn frame(&mut self, from: Side, bytes: &Bytes, length: usize, version: Version) -> Vec<Finding> {
+        let is_sampled = self.is_sampled(from, bytes);
+        if !is_sampled && self.terms.names().next().is_none() {
             return Vec::new();
         }
+        let (terms, frame) = (self.terms.clone(), &Frame { length, ..Frame::whole(bytes.clone()) });
         // A broken packet is the monitor's affair.
         let decoded = wire::decode(&frame.bytes, version);
         if decoded.flaw.is_some() && frame.bytes.len() == frame.length {

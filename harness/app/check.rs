@@ -51,13 +51,14 @@ impl Source {
         let refuse = |why: &dyn std::fmt::Display| {
             InputError::new(format!("cannot read the capture: {why}")).at(self.name(), 0)
         };
-        let input: Box<dyn Read> = if self.name() == "-" {
+        let input: Box<dyn Read + Send> = if self.name() == "-" {
             Box::new(io::stdin())
         } else {
             Box::new(File::open(&self.capture).map_err(|error| refuse(&error))?)
         };
+        let is_stored = self.name() != "-" && self.capture.is_file();
         // A pipe cannot be read twice.
-        if self.name() != "-" && self.capture.is_file() {
+        if is_stored {
             let path = self.capture.clone();
             secrets.as_last_resort(move |secrets| {
                 if let Ok(Ok(again)) = File::open(path).map(capture::open) {
@@ -66,7 +67,7 @@ impl Source {
             });
         }
         let capture = capture::open(input).map_err(|error| refuse(&error))?;
-        Ok((capture, Settings { ports: self.ports.clone(), secrets, ..Settings::default() }))
+        Ok((capture, Settings { ports: self.ports.clone(), secrets, is_stored, ..Settings::default() }))
     }
 }
 

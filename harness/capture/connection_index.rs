@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::shortfall::Shortfall;
-use super::transcript::Transcript;
+use super::transcript::{SENT_PACKETS, Transcript};
 use crate::model::{CaseResult, Extent, Finding, Inspectors, Omission, Verdict};
 use crate::spec::Role;
+use crate::spec::monitor::Coverage;
 use crate::wire::Version;
 
 /// So many connections get cases of their own, and so many more if they break a rule.
@@ -15,6 +16,8 @@ const LISTED: usize = 500;
 const SMALL_ROOM: usize = 512;
 /// The timeline of a connection that is wanted in full.
 const LARGE_ROOM: usize = 16 << 20;
+const MOST_COVERAGES: usize = 32;
+const CONNECTIONS: &str = "connections";
 
 pub struct ConnectionIndex {
     room: usize,
@@ -26,13 +29,15 @@ pub struct ConnectionIndex {
     listed_faulty: usize,
     /// The connections without cases of their own, by whether anything of theirs was judged.
     others: BTreeMap<(Version, Role, bool), CaseResult>,
+    /// Of connections among those that passed. Another like them changes only the counts, so its cases are not made.
+    folded: Vec<Coverage>,
 }
 
 impl ConnectionIndex {
     /// The first connection's timeline may take `room` bytes, the second's half of that, and so on.
     pub fn new(room: usize, in_full: Option<usize>, inspectors: Option<Inspectors>) -> Self {
-        let (extent, omissions, others) = Default::default();
-        Self { room, in_full, inspectors, extent, omissions, listed_faulty: 0, others }
+        let (extent, omissions, others, folded) = Default::default();
+        Self { room, in_full, inspectors, extent, omissions, listed_faulty: 0, others, folded }
     }
 
     pub fn open(&mut self, route: String, transport: &'static str, at: Duration) -> Transcript {
@@ -53,12 +58,20 @@ impl ConnectionIndex {
             omission.connections += 1;
             omission.bytes = omission.bytes.saturating_add(bytes);
         }
+        let coverage = transcript.plain_coverage().filter(|_| !early);
+        if coverage.as_ref().is_some_and(|it| self.folded.contains(it)) {
+            self.count(&transcript);
+            return Vec::new();
+        }
         let cases = transcript.into_cases();
         let faulty =
             !early && self.listed_faulty < LISTED && cases.iter().any(|case| !case.findings.is_empty());
         self.listed_faulty += usize::from(faulty);
         if early || faulty {
             return cases.into();
+        }
+        if self.folded.len() < MOST_COVERAGES && cases.iter().all(|case| case.verdict == Verdict::Pass) {
+            self.folded.extend(coverage);
         }
         cases.into_iter().for_each(|case| self.fold(case));
         Vec::new()
@@ -70,11 +83,20 @@ impl ConnectionIndex {
         (self.others.into_values().collect(), Extent { omissions, ..self.extent })
     }
 
+    fn count(&mut self, transcript: &Transcript) {
+        for role in [Role::Broker, Role::Device] {
+            let sum = self.others.get_mut(&(transcript.version(), role, true)).expect("its like was folded");
+            for (name, more) in [(CONNECTIONS, 1), (SENT_PACKETS, transcript.packets_sent(role.side()))] {
+                *sum.measurements.get_mut(name).expect("its like was counted") += more as f64;
+            }
+        }
+    }
+
     fn fold(&mut self, mut case: CaseResult) {
         let judged = case.verdict != Verdict::Skipped;
         let (monitored, findings) = (std::mem::take(&mut case.monitored), std::mem::take(&mut case.findings));
         let (verdict, mut figures) = (case.verdict, std::mem::take(&mut case.measurements));
-        figures.insert("connections".into(), 1.0);
+        figures.insert(CONNECTIONS.into(), 1.0);
         if judged && case.reason.is_some() {
             figures.insert("partly_judged_connections".into(), 1.0);
         }

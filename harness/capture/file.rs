@@ -54,7 +54,7 @@ pub enum Capture<'a> {
     PcapNg(Box<PcapNgReader<Input<'a>>>),
 }
 
-type Input<'a> = Box<dyn Read + 'a>;
+type Input<'a> = Box<dyn Read + Send + 'a>;
 
 const PCAPNG: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
 const MODIFIED_PCAP: u32 = 0xa1b2_cd34;
@@ -77,13 +77,13 @@ pub fn is_capture(start: &[u8]) -> bool {
 }
 
 /// The first bytes, and the input with them put back.
-fn peek<'a>(mut input: impl Read + 'a) -> io::Result<(Vec<u8>, Input<'a>)> {
+fn peek<'a>(mut input: impl Read + Send + 'a) -> io::Result<(Vec<u8>, Input<'a>)> {
     let mut start = Vec::new();
     input.by_ref().take(4).read_to_end(&mut start)?;
     Ok((start.clone(), Box::new(Cursor::new(start).chain(input))))
 }
 
-pub fn open<'a>(input: impl Read + 'a) -> Result<Capture<'a>, Unreadable> {
+pub fn open<'a>(input: impl Read + Send + 'a) -> Result<Capture<'a>, Unreadable> {
     let (mut magic, mut input) = peek(input)?;
     if magic.starts_with(&[0x1f, 0x8b]) {
         (magic, input) = peek(MultiGzDecoder::new(input))?;

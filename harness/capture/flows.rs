@@ -1,17 +1,19 @@
 //! Sorts a capture's segments into connections, in bounded memory.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::connection_index::ConnectionIndex;
-use super::file::{Capture, Ending, Item};
+use super::feed::{self, Entry};
+use super::file::{Capture, Ending};
 use super::flow::Flow;
 use super::keylog::KeyLog;
 use super::link::Context;
-use super::segment::{self, Segment, Unusable};
+use super::segment::{Segment, Unusable};
 use super::shortfall::Shortfall;
 use super::transcript::Viewer;
 use crate::model::text::counted;
@@ -29,6 +31,8 @@ pub struct Settings {
     /// Ports on which everything is taken to be MQTT.
     pub ports: Vec<u16>,
     pub secrets: KeyLog,
+    /// The capture is a file, and no pipe whose packets somebody may be waiting to see.
+    pub is_stored: bool,
     /// The number of a connection whose cases are wanted, with as much of its timeline as a scenario can hold.
     pub in_full: Option<usize>,
     pub inspectors: Option<Inspectors>,
@@ -51,7 +55,7 @@ pub fn check(
         index: ConnectionIndex::new(TIMELINE_ROOM, settings.in_full, settings.inspectors.clone()),
         viewer,
         ports: &settings.ports,
-        servers: HashMap::new(),
+        servers: Default::default(),
         encrypted: 0,
         begun_earlier: 0,
         never_opened: 0,
@@ -59,17 +63,16 @@ pub fn check(
     let (open, ended, held) = Default::default();
     let mut flows = Flows { context, secrets: settings.secrets, open, ended, held, cases };
     let (mut unknown_links, mut headless) = (BTreeSet::new(), 0);
-    let ending = capture.read(|item| match item {
-        Item::Secrets(text) => _ = flows.secrets.add(text),
-        Item::Frame(frame) => match segment::parse(frame.link, frame.bytes) {
-            Ok(Some(segment)) => flows.push(frame.at, &segment),
-            Err(Unusable::Headless) => headless += 1,
-            Err(Unusable::UnknownLink) if unknown_links.len() < 8 => {
-                _ = unknown_links.insert(format!("{:?}", frame.link))
-            }
-            Ok(None) | Err(Unusable::UnknownLink) => {}
-        },
-    });
+    let take = |entry: Entry| match entry {
+        Entry::Secrets(text) => _ = flows.secrets.add(&text),
+        Entry::Segment(at, segment) => flows.push(at, &segment),
+        Entry::Unusable(_, Unusable::Headless) => headless += 1,
+        Entry::Unusable(link, Unusable::UnknownLink) if unknown_links.len() < 8 => {
+            _ = unknown_links.insert(format!("{link:?}"))
+        }
+        Entry::Unusable(_, Unusable::UnknownLink) => {}
+    };
+    let ending = if settings.is_stored { feed::read_ahead(capture, take) } else { feed::read(capture, take) };
     for key in flows.keys_by(|flow| flow.last_seen) {
         flows.end(key);
     }

@@ -1,8 +1,9 @@
 //! What is known of one captured connection, and what all the connections of a capture share.
 
-use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::time::Duration;
+
+use foldhash::HashMap;
 
 use super::connection_index::ConnectionIndex;
 use super::stream::End;

@@ -3,6 +3,7 @@
 mod connection_index;
 mod cutter;
 mod exported;
+mod feed;
 mod file;
 mod flow;
 mod flows;

@@ -33,6 +33,13 @@ pub struct Segment<'a> {
     pub origin: Origin,
 }
 
+impl Segment<'_> {
+    pub fn with_payload<'b>(&self, payload: &'b [u8]) -> Segment<'b> {
+        let Self { from, to, seq, ack, opens, syn, fin, reset, missing, origin, .. } = *self;
+        Segment { from, to, seq, ack, opens, syn, fin, reset, payload, missing, origin }
+    }
+}
+
 pub enum Unusable {
     UnknownLink,
     /// The snap length has cut its TCP header.

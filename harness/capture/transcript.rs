@@ -11,10 +11,11 @@ use crate::model::{
     CaseResult, Closing, Connection, Event, Evidence, Extent, Finding, Frame, Happening, Inspector, Judge,
     Normalise, Symptom, Verdict,
 };
-use crate::spec::monitor::{Monitor, Violation};
+use crate::spec::monitor::{Coverage, Monitor, Violation};
 use crate::spec::{Level, Role, Rule};
 use crate::wire::{self, Side, Version, quoted};
 
+pub const SENT_PACKETS: &str = "sent_packets";
 /// What a timeline's event costs beyond its bytes.
 const EVENT_COST: usize = 128;
 /// How much of a faulty packet is kept when the timeline has no room for it.
@@ -207,6 +208,19 @@ impl Transcript {
         }
     }
 
+    pub fn packets_sent(&self, side: Side) -> u64 {
+        self.packets[side as usize]
+    }
+
+    /// None if its cases have more to say than which of the standard's statements were held.
+    pub fn plain_coverage(&self) -> Option<Coverage> {
+        let keeps_terms = |side| self.inspector.as_ref().is_some_and(|it| !it.kept(side).is_empty());
+        let is_plain = self.findings.iter().all(Vec::is_empty)
+            && self.shortfalls.0.is_empty()
+            && ![Side::Client, Side::Server].into_iter().any(keeps_terms);
+        is_plain.then(|| self.monitor.coverage())
+    }
+
     /// The broker's case and the client's.
     pub fn into_cases(mut self) -> [CaseResult; 2] {
         self.mark_omission();
@@ -246,7 +260,7 @@ impl Transcript {
             passed: Vec::new(),
             monitored,
             findings,
-            measurements: BTreeMap::from([("sent_packets".into(), self.packets[side as usize] as f64)]),
+            measurements: BTreeMap::from([(SENT_PACKETS.into(), self.packets_sent(side) as f64)]),
             attempts: Vec::new(),
             flaky: false,
             waived: false,

@@ -15,10 +15,15 @@ use crate::model::Report;
 pub fn write(report: &Report, diff: Option<&Diff>, folder: &Path) -> Result<(), RigError> {
     let causes = causes::all(report);
     let place = |name| place(folder, name).map_err(|error| cannot_write(folder, error));
-    save(&place(Report::FILE)?, |file| json::write(report, &causes, file))?;
-    save(&place(JUNIT)?, |file| junit::build(report).serialize(file).map_err(io::Error::other))?;
-    save_text(&place(SUMMARY)?, &markdown::summary(report, &causes, diff))?;
-    save_text(&place(HTML)?, &html::report(report, &causes, diff))?;
+    let page = std::thread::scope(|scope| {
+        // It takes as long as the others together.
+        let page = scope.spawn(|| html::report(report, &causes, diff));
+        save(&place(Report::FILE)?, |file| json::write(report, &causes, file))?;
+        save(&place(JUNIT)?, |file| junit::build(report).serialize(file).map_err(io::Error::other))?;
+        save_text(&place(SUMMARY)?, &markdown::summary(report, &causes, diff))?;
+        Ok::<_, RigError>(page.join().unwrap_or_else(|cause| std::panic::resume_unwind(cause)))
+    })?;
+    save_text(&place(HTML)?, &page)?;
     if let Some(diff) = diff {
         save_text(&place(DIFF_MARKDOWN)?, &markdown::diff(diff))?;
         let (page, old) = (place(DIFF_HTML)?, report.baseline.as_ref().map_or("", |it| &it.path));

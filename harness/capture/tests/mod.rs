@@ -291,6 +291,32 @@ fn many_connections_share_cases_and_lose_no_fault() {
         (&*rest.id, rest.verdict, rest.measurements["connections"]),
         ("other-connections/device@3.1.1", Verdict::Fail, 200.0)
     );
+    assert_eq!(rest.measurements["sent_packets"], 400.0);
+}
+
+#[test]
+fn a_statement_that_only_a_late_connection_keeps_is_counted() {
+    let connection = |port, last: &[u8]| {
+        Wire::open([port, 1883]).send(CLIENT, CONNECT).send(SERVER, CONNACK).send(CLIENT, last).close()
+    };
+    let statements = |last: &[u8]| {
+        let alike = (2000..2600).flat_map(|port| connection(port, DISCONNECT));
+        let pieces: Vec<_> = alike.chain(connection(3000, last)).collect();
+        CheckedCapture::of(&raw(&pieces)).cases.pop().unwrap().monitored.len()
+    };
+    assert!(statements(b"\x30\x03\0\x01a\xe0\0") > statements(DISCONNECT));
+}
+
+#[test]
+fn reading_ahead_changes_no_case() {
+    let file = raw(&(2000..2300).flat_map(|port| conversation(port, 100)).collect::<Vec<_>>());
+    let cases = |is_stored| {
+        let (settings, mut cases) = (Settings { is_stored, ..Settings::default() }, Vec::new());
+        check(open(&file[..]).unwrap(), settings, &mut |_, _, _| {}, &mut |case| cases.push(case));
+        assert_eq!(cases.len(), 600);
+        serde_json::to_string(&cases).unwrap()
+    };
+    assert!(cases(true) == cases(false));
 }
 
 #[test]

@@ -11,6 +11,7 @@ use crate::spec::Rule;
 use crate::wire::{self, Kind, Side, Version};
 
 /// How each check has gone for one side, so far.
+#[derive(Clone, PartialEq, Eq)]
 pub struct Record {
     states: [CheckState; Check::ALL.len()],
     /// This side has done something after which the peer's acknowledgements cannot be judged.

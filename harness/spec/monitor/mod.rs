@@ -59,6 +59,10 @@ pub struct Monitor {
     has_history: bool,
 }
 
+/// How each check went on a connection. Where two are equal, the same statements were held.
+#[derive(PartialEq, Eq)]
+pub struct Coverage(Version, [Record; 2]);
+
 #[derive(Default)]
 struct End {
     record: Record,
@@ -199,6 +203,10 @@ impl Monitor {
     /// The statements that applied to this side's packets and that it kept throughout.
     pub fn held(&self, side: Side) -> Vec<Rule> {
         self.ends[side as usize].record.held(self.version, side)
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        Coverage(self.version, self.ends.each_ref().map(|end| end.record.clone()))
     }
 
     fn packet_alone(
