@@ -43,6 +43,7 @@ mod waking;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use itertools::Itertools;
 use tokio::sync::OwnedSemaphorePermit;
 
@@ -91,7 +92,13 @@ pub struct CaseContext<'a> {
     pub share: Arc<Share>,
 }
 
-pub async fn play(case: &Case, context: CaseContext<'_>) -> CaseResult {
+/// Boxed, since the compiler would otherwise build the whole runner anew for each module that awaits it.
+#[inline(never)]
+pub fn play<'a>(case: &'a Case, context: CaseContext<'a>) -> BoxFuture<'a, CaseResult> {
+    Box::pin(play_or_skip(case, context))
+}
+
+async fn play_or_skip(case: &Case, context: CaseContext<'_>) -> CaseResult {
     let (subject, mut facts) = (context.subject, context.facts.clone());
     let ns = Namespace::new(context.conditions.seed, facts.limits.prefix());
     if context.device.as_ref().is_some_and(|attached| attached.device.hello().is_some())
