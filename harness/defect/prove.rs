@@ -74,8 +74,7 @@ impl Prover {
         let ranked = playable.map(|(case, outline)| {
             let turn = taken.entry((case.scenario.id.clone(), case.version)).or_default();
             *turn += 1;
-            let is_long = case.scenario.tags.iter().any(|tag| tag == "long");
-            let rank = (is_long, outline.waits.as_secs(), *turn);
+            let rank = (case.scenario.is_long(), outline.waits.as_secs(), *turn);
             (rank, Candidate { cites: outline.cites(), case, control: OnceCell::new() })
         });
         let candidates = ranked.sorted_by_key(|(rank, _)| *rank).map(|(_, candidate)| candidate).collect();
@@ -132,7 +131,10 @@ impl<'a> Search<'a> {
             if rest.is_empty() || self.detections[index].is_caught() {
                 break;
             }
-            let size = BATCHES[round.min(BATCHES.len() - 1)].min(rest.len());
+            // A long case is begun only once every quick one has failed to catch it.
+            let alike =
+                rest.iter().take_while(|it| it.case.scenario.is_long() == rest[0].case.scenario.is_long());
+            let size = alike.take(BATCHES[round.min(BATCHES.len() - 1)]).count();
             let batch = rest.split_off(..size).unwrap_or_default();
             self.tried.extend(batch.iter().map(|candidate| candidate.case.id.as_str()));
             for detections in

@@ -86,9 +86,9 @@ pub struct Surveyor {
 
 impl Surveyor {
     pub fn new(bench: Bench, cases: Vec<Case>, all_cases: bool) -> Self {
-        let playable = cases.into_iter().filter(|case| {
-            case.scenario.modes.contains(&Mode::Agent) && !case.scenario.tags.iter().any(|tag| tag == "long")
-        });
+        let playable = cases
+            .into_iter()
+            .filter(|case| case.scenario.modes.contains(&Mode::Agent) && !case.scenario.is_long());
         let matrices = playable.chunk_by(|case| (case.scenario.id.clone(), case.version));
         let candidate = |case| Candidate { case, control: OnceCell::new() };
         Self {

@@ -9,11 +9,9 @@ use wildmatch::WildMatch;
 
 use crate::error::InputError;
 use crate::model::Shard;
-use crate::scenario::{Case, Suite};
+use crate::scenario::{Case, Scenario, Suite};
 use crate::spec::{Role, Rule, catalogue, monitor};
 use crate::wire::Version;
-
-const LONG: &str = "long";
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -62,13 +60,14 @@ impl Selection {
                 .cases
                 .iter()
                 .any(|pattern| !pattern.contains(['*', '?']) && pattern.starts_with(&case.scenario.id));
-            let asked_for = self.long || named || failed.is_some() || self.tags.iter().any(|tag| tag == LONG);
+            let asked_for =
+                self.long || named || failed.is_some() || self.tags.iter().any(|tag| tag == Scenario::LONG);
             self.mqtt.is_none_or(|version| version == case.version)
                 && self.role.is_none_or(|role| role == case.scenario.subject)
                 && (self.cases.is_empty() || self.cases.iter().any(|pattern| names(pattern, case)))
                 && (self.tags.is_empty() || tagged(case, &self.tags))
                 && !tagged(case, &self.skipped_tags)
-                && (asked_for || !case.scenario.tags.iter().any(|tag| tag == LONG))
+                && (asked_for || !case.scenario.is_long())
                 && failed.as_ref().is_none_or(|failed| failed.contains(&case.id))
         });
         if !self.statements.is_empty() {
@@ -120,7 +119,7 @@ impl Selection {
             .tags
             .iter()
             .chain(&self.skipped_tags)
-            .find(|tag| !tags.contains(&tag.as_str()) && *tag != LONG)
+            .find(|tag| !tags.contains(&tag.as_str()) && *tag != Scenario::LONG)
         {
             return Err(InputError::unknown("tag", tag, tags));
         }

@@ -95,6 +95,13 @@ pub struct Assertion {
 }
 
 impl Scenario {
+    /// The tag of a scenario that is played only when asked for.
+    pub const LONG: &str = "long";
+
+    pub fn is_long(&self) -> bool {
+        self.tags.iter().any(|tag| tag == Self::LONG)
+    }
+
     /// With every other key at its default. It numbers the steps, and gives each actor its part for this subject.
     pub fn new(id: &str, title: &str, subject: Role, mut steps: Vec<Step>) -> Self {
         number(&mut steps, subject, &mut 0);
