@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::shortfall::Shortfall;
-use super::transcript::{SENT_PACKETS, Transcript};
+use super::transcript::{Route, SENT_PACKETS, Transcript};
 use crate::model::{CaseResult, Extent, Finding, Inspectors, Omission, Verdict};
 use crate::spec::Role;
 use crate::spec::monitor::Coverage;
@@ -40,7 +40,7 @@ impl ConnectionIndex {
         Self { room, in_full, inspectors, extent, omissions, listed_faulty: 0, others, folded }
     }
 
-    pub fn open(&mut self, route: String, transport: &'static str, at: Duration) -> Transcript {
+    pub fn open(&mut self, route: Route, transport: &'static str, at: Duration) -> Transcript {
         self.extent.connections += 1;
         let number = self.extent.connections;
         let room = if self.in_full == Some(number) { LARGE_ROOM } else { SMALL_ROOM.max(self.room / number) };

@@ -9,10 +9,10 @@ use pcap_file::DataLink;
 use super::file::{Capture, Ending, Item};
 use super::segment::{self, Segment, Unusable};
 
-/// Small enough to stay in the processor's cache.
-const BATCH_ENTRIES: usize = 512;
-const BATCH_BYTES: usize = 64 << 10;
-const BATCHES_AHEAD: usize = 16;
+/// Each batch wakes the other thread, so they are large, though within the processor's cache.
+const BATCH_ENTRIES: usize = 2048;
+const BATCH_BYTES: usize = 256 << 10;
+const BATCHES_AHEAD: usize = 4;
 
 pub enum Entry<'a> {
     /// With its time since 1970.

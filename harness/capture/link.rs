@@ -1,5 +1,6 @@
 //! What is known of one captured connection, and what all the connections of a capture share.
 
+use std::fmt;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -102,10 +103,11 @@ impl Link {
             let client =
                 self.client.or(self.known_server(context).map(|server| 1 - server)).unwrap_or(higher);
             let (from, to) = (self.addresses[client], self.addresses[1 - client]);
-            let route = match self.proxied {
-                Some(origin) => format!("{origin} by way of {from} to {to}"),
-                None => format!("{from} to {to}"),
-            };
+            let proxied = self.proxied;
+            let route = Box::new(fmt::from_fn(move |f| match proxied {
+                Some(origin) => write!(f, "{origin} by way of {from} to {to}"),
+                None => write!(f, "{from} to {to}"),
+            }));
             let transport =
                 [["tcp", "ws"], ["tls", "wss"]][usize::from(self.tls)][usize::from(self.websocket)];
             self.client = Some(client);

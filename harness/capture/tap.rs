@@ -61,7 +61,7 @@ impl Tap {
             self.open.insert(connection, Tapped::default());
         }
         let Some(Tapped { transcript, ends }) = self.open.get_mut(&connection) else { return Vec::new() };
-        let begin = || self.index.open(self.route.clone(), self.transport, at);
+        let begin = || self.index.open(Box::new(self.route.clone()), self.transport, at);
         match *event {
             Event::Open => {}
             Event::Packet { from, ref frame } => {
@@ -97,7 +97,7 @@ impl Tap {
     pub fn text_frame(&mut self, connection: usize, at: Duration, from: Side) {
         if let Some(Tapped { transcript, .. }) = self.open.get_mut(&connection) {
             transcript
-                .get_or_insert_with(|| self.index.open(self.route.clone(), self.transport, at))
+                .get_or_insert_with(|| self.index.open(Box::new(self.route.clone()), self.transport, at))
                 .text_frame(from);
         }
     }

@@ -1,6 +1,7 @@
 //! One observed connection, judged packet by packet and made into a case for each role.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -42,6 +43,9 @@ pub enum Observation<'a> {
 /// Takes a connection's number, the time since 1970, and what happened.
 pub type Viewer<'a> = &'a mut dyn FnMut(usize, Duration, Observation);
 
+/// The two ends. Few connections are listed, so it is put into words only then.
+pub type Route = Box<dyn Display + Send>;
+
 pub fn subject_name(role: Role) -> &'static str {
     match role {
         Role::Broker => "brokers",
@@ -51,8 +55,7 @@ pub fn subject_name(role: Role) -> &'static str {
 
 pub struct Transcript {
     number: usize,
-    /// The two ends, in words.
-    route: String,
+    route: Route,
     transport: &'static str,
     client_id: Option<String>,
     began: Duration,
@@ -72,7 +75,7 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    pub fn new(number: usize, route: String, transport: &'static str, began: Duration, room: usize) -> Self {
+    pub fn new(number: usize, route: Route, transport: &'static str, began: Duration, room: usize) -> Self {
         Self {
             number,
             route,
