@@ -122,7 +122,7 @@ impl Exploration<'_, '_> {
     }
 
     async fn open(&mut self, role: Role, events: &Events) -> Result<Stage, Error> {
-        let (timing, jobs) = (self.session.timing(), self.request.pacing.jobs.map(usize::from));
+        let (timing, jobs) = (self.session.timing(), self.request.pacing.most_at_once());
         let broker = self.session.reach_broker(self.scope, events, timing).await?;
         Ok(match self.scope.device.filter(|_| role == Role::Device) {
             None => Stage::of_broker(broker, self.session.broker_owner(), timing, jobs).await,

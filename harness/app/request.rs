@@ -46,6 +46,12 @@ pub struct Pacing {
     pub lock_wait: Option<Duration>,
 }
 
+impl Pacing {
+    pub fn most_at_once(&self) -> Option<usize> {
+        self.jobs.or(crate::os::DEFAULT_JOBS).map(usize::from)
+    }
+}
+
 /// The command line as reports record it.
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {

@@ -246,7 +246,7 @@ impl<'a> Session<'a> {
             timing: self.timing(),
             repeat: pacing.repeat.unwrap_or(1),
             retries: pacing.retries,
-            jobs: pacing.jobs.map(usize::from),
+            jobs: pacing.most_at_once(),
             fail_fast: pacing.fail_fast,
             ending: OnceLock::new(),
             abort: CancellationToken::new(),

@@ -12,7 +12,6 @@ use unix as host;
 #[cfg(windows)]
 use windows as host;
 
-pub use host::TcpWatch;
 pub use host::files::{open_shared_file, raise_open_file_limit, shared_folder};
 pub use host::process::{ChildOutput, Claim, ProcessGroup, Spawned, interruption, split_command, was_killed};
 pub use host::serial::{
@@ -23,5 +22,6 @@ pub use host::socket::{
     Doorbell, Sleeper, acknowledge_at_once, allow_rebinding, doorbell, has_connected, is_connecting,
     limit_segments,
 };
+pub use host::{DEFAULT_JOBS, TcpWatch};
 pub use reserved_port::ReservedPort;
 pub use tcp_statistics::TcpStatistics;

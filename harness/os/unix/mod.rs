@@ -7,3 +7,5 @@ pub mod socket;
 mod tcp_watch;
 
 pub use tcp_watch::TcpWatch;
+
+pub const DEFAULT_JOBS: Option<u16> = None;
