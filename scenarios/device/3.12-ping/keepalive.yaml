@@ -73,6 +73,8 @@ steps:
     as: ping
   - skip: The device needs no PINGREQ, as it sends often or leaves.
     when: $(ping.type != 'pingreq')
+  # Shipped firmware goes on publishing, and may take each acknowledgement for a sign of life.
+  - broker: { withhold: [puback, pubrec, pubcomp] }
   - broker: { expect: close }
     within: $(max(cam.keepalive * 2 + 2, 5, device.timeout))s
     measure: pingresp_timeout
