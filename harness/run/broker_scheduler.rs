@@ -15,7 +15,9 @@ use super::confirmation::{Confirmation, Ruling, Wave, joined};
 use super::crowd::Crowd;
 use super::farewell::with_farewell;
 use super::sentinel::Sentinel;
-use super::suspects::{Hearing, Strays, Suspects, acquitted, needs_confirming, unconfirmed};
+use super::suspects::{
+    Hearing, Strays, Suspects, acquitted, may_have_passed_by_chance, needs_confirming, unconfirmed,
+};
 use super::timekeeping::play_on_time;
 use super::unfinished::Unfinished;
 use crate::error::RigError;
@@ -173,7 +175,13 @@ impl BrokerScheduler {
                     let (subject, timing) = (self.subject.clone(), self.control.timing);
                     has_company = !running.is_empty();
                     running.spawn(self.unfinished.watch(attempts.clone(), async move {
-                        let result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
+                        let mut result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
+                        if may_have_passed_by_chance(&result) {
+                            let again = play_on_time(&subject, &attempts.case, timing, None).await;
+                            if needs_confirming(&again) {
+                                result = again;
+                            }
+                        }
                         (attempts, result)
                     }));
                     self.crowd.note_open(running.len());

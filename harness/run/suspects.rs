@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::attempts::Attempts;
-use crate::model::{CaseResult, Finding, Judge, Symptom, Verdict};
+use crate::model::{CaseResult, Finding, Happening, Judge, Symptom, Verdict};
 use crate::spec::Rule;
-use crate::wire::Version;
+use crate::wire::{Side, Version};
 
 /// Cases with the same one bear on the same statements in the same way, so one of them can answer for all.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -40,6 +40,17 @@ fn doubtful_verdict(result: &CaseResult) -> Option<Verdict> {
 
 pub fn needs_confirming(result: &CaseResult) -> bool {
     doubtful_verdict(result).is_some()
+}
+
+/// A broker that mixes its clients up may also drop one by chance, which looks like the refusal of a bad packet.
+pub fn may_have_passed_by_chance(result: &CaseResult) -> bool {
+    let closes = result.timeline.iter().filter_map(|event| match event.what {
+        Happening::Close { connection, by, .. } => Some((connection, by)),
+        _ => None,
+    });
+    result.findings.iter().any(|finding| finding.symptom == Symptom::ForeignMessage)
+        && !needs_confirming(result)
+        && closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == Side::Server)
 }
 
 fn is_grave(result: &CaseResult) -> bool {
