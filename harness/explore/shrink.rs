@@ -120,6 +120,10 @@ fn candidates(moves: &[Move], stand_ins: &[&'static str]) -> Vec<Vec<Move>> {
     for (at, kind) in (0..moves.len()).cartesian_product(stand_ins) {
         found.push(with(at, Move::plain(kind)));
     }
+    // The first move also chooses the kind of session, which a plainer one can do as well.
+    if let Some(first) = moves.first() {
+        found.extend(stand_ins.iter().map(|kind| with(0, Move { kind, ..first.clone() })));
+    }
     // A move that is there only for one of its picks may leave that to the next.
     for at in 1..moves.len() {
         let heir = moves[at - 1]

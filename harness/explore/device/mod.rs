@@ -213,13 +213,13 @@ impl DeviceModel {
 
 impl Model for DeviceModel {
     const ROLE: Role = Role::Device;
-    const STAND_INS: &'static [&'static str] = &["cut", "publish", "deliver"];
+    const STAND_INS: &'static [&'static str] = &["connect", "cut", "publish", "deliver"];
 
     #[rustfmt::skip]
     const MOVES: &'static [MoveKind<Self>] = &[
         MoveKind { name: "connect", weight: 4, share: 70, play: Self::connect, axes: &[
             LASTING.axis, connection::FORGOTTEN.axis, connection::QUEUED.axis,
- connection::WILL.axis, connection::LOGIN.axis,
+            connection::WILL.axis, connection::LOGIN.axis,
             connection::LONG_FIELD.axis, connection::FIELD_LENGTH.axis, KEEPALIVE.axis,
             QUOTA.axis, ALIASES.axis,
             inbound::SPLIT.axis,
