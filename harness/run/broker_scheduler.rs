@@ -175,13 +175,7 @@ impl BrokerScheduler {
                     let (subject, timing) = (self.subject.clone(), self.control.timing);
                     has_company = !running.is_empty();
                     running.spawn(self.unfinished.watch(attempts.clone(), async move {
-                        let mut result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
-                        if may_have_passed_by_chance(&result) {
-                            let again = play_on_time(&subject, &attempts.case, timing, None).await;
-                            if needs_confirming(&again) {
-                                result = again;
-                            }
-                        }
+                        let result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
                         (attempts, result)
                     }));
                     self.crowd.note_open(running.len());
@@ -210,6 +204,10 @@ impl BrokerScheduler {
                 self.note_thinning("stopped answering for a while");
             }
             for (attempts, result) in finished {
+                if has_company && may_have_passed_by_chance(&result) {
+                    self.batches.insert(0, vec![attempts]);
+                    continue;
+                }
                 if result.verdict == Verdict::Pass {
                     self.confirmation.note_pass(&attempts.case, &result);
                 }

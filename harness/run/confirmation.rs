@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 
 use super::broker::BrokerSubject;
 use super::crowd::LEAST_ACQUITTALS;
-use super::suspects::{Hearing, needs_confirming};
+use super::suspects::{Hearing, broker_hung_up, needs_confirming};
 use super::timekeeping::play_on_time;
 use crate::exec::Timing;
 use crate::model::{CaseResult, Happening, Verdict};
@@ -242,14 +242,6 @@ impl Confirmation {
 fn is_quick(result: &CaseResult) -> bool {
     let times = result.timeline.iter().map(|event| event.at_us).chain([result.duration_ms * 1000]);
     times.tuple_windows().all(|(from, to)| Duration::from_micros(to.saturating_sub(from)) < QUICK)
-}
-
-fn broker_hung_up(result: &CaseResult) -> bool {
-    let closes = result.timeline.iter().filter_map(|event| match event.what {
-        Happening::Close { connection, by, .. } => Some((connection, by)),
-        _ => None,
-    });
-    closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == Side::Server)
 }
 
 fn has_delivery(result: &CaseResult) -> bool {

@@ -44,13 +44,17 @@ pub fn needs_confirming(result: &CaseResult) -> bool {
 
 /// A broker that mixes its clients up may also drop one by chance, which looks like the refusal of a bad packet.
 pub fn may_have_passed_by_chance(result: &CaseResult) -> bool {
+    result.findings.iter().any(|finding| finding.symptom == Symptom::ForeignMessage)
+        && !needs_confirming(result)
+        && broker_hung_up(result)
+}
+
+pub fn broker_hung_up(result: &CaseResult) -> bool {
     let closes = result.timeline.iter().filter_map(|event| match event.what {
         Happening::Close { connection, by, .. } => Some((connection, by)),
         _ => None,
     });
-    result.findings.iter().any(|finding| finding.symptom == Symptom::ForeignMessage)
-        && !needs_confirming(result)
-        && closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == Side::Server)
+    closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == Side::Server)
 }
 
 fn is_grave(result: &CaseResult) -> bool {

@@ -182,18 +182,18 @@ fn another_cases_message_is_named_once_and_meets_no_expectation(#[case] stray: &
 }
 
 #[test]
-fn a_broker_that_mixes_clients_up_does_not_pass_by_hanging_up_once() {
+fn a_broker_that_mixes_clients_up_does_not_pass_by_hanging_up_in_a_crowd() {
     let has_hung_up = AtomicBool::new(false);
     let (_broker, url) = tampered_broker(move |frame, _| {
         let hangs_up = frame.ends_with(b"by-chance") && !has_hung_up.swap(true, Ordering::SeqCst);
         (!hangs_up).then(|| [frame, if is(Kind::Suback, frame) { STRAY } else { &[] }].concat())
     });
-    let folder = TempDir::new().unwrap();
+    let folder = scenarios(3);
     let closes = "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n  \
                   - cam: { publish: { topic: $ns/a, payload: by-chance } }\n  \
                   - cam: { expect: close }\n    within: 1s\n    checks: MQTT-3.3.1-2\n";
     file(&folder, "closes.yaml", closes);
-    let run = judge(&folder, &url, &[]);
+    let run = judge(&folder, &url, &["--case", "closes*", "--case", "good*"]);
     assert!(run.statements("3.1.1", "fail").contains("MQTT-3.3.1-2"), "{run}");
 }
 
