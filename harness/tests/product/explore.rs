@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 
 use rstest::rstest;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::confirming::tampered_broker;
@@ -32,6 +32,19 @@ fn the_built_in_subjects_give_no_finding_and_a_seed_repeats_its_sessions() {
     let digests = |search: &Run| [0, 1].map(|at| index(search)["searched"][at]["digest"].as_u64().unwrap());
     assert_eq!(digests(&first), digests(&again));
     assert_eq!(index(&first)["searched"][1]["sessions"], 12);
+}
+
+#[test]
+fn a_waiting_message_that_the_device_declines_for_its_memory_is_not_owed() {
+    let options = ["--device", "virtual:camera", "--mqtt", "5", "--seed", "1", "--sessions", "1"];
+    let earlier = explore(&options);
+    let held = "publish hold=1";
+    let moves = ["publish aliases=1 hold=1 quota=2", held, "publish hold=1 length=9", held, "acknowledge"];
+    let session = json!({ "mqtt": "5", "moves": moves });
+    let entry = json!({ "file": "", "role": "device", "steps": 0, "seconds": 0, "session": session });
+    file(&earlier.out, "explore.json", &json!({ "found": [entry] }).to_string());
+    let search = explore(&[&options[..], &["--baseline", earlier.out.path().to_str().unwrap()]].concat());
+    assert!(search.status == 0 && search.output.contains("for lack of memory"), "{search}");
 }
 
 #[test]
