@@ -116,6 +116,10 @@ impl Scene<'_> {
             CallDoesNotReturn { call } => format!("did not return from `{call}`"),
             CallFails { call } => format!("failed a `{call}` that should have worked"),
             CallSucceeds { call } => format!("reported success for a `{call}` that should have failed"),
+            ReplyField { path } if path.ends_with("poll_error") => {
+                let why = self.values().map(|(_, seen)| format!(": {seen}")).unwrap_or_default();
+                format!("cannot poll for messages on this board{why}")
+            }
             ReplyField { path } => {
                 format!("gave the application a result {}", self.difference(Kind::Connack, path))
             }
@@ -271,7 +275,7 @@ impl Scene<'_> {
             Some(("true", "false" | "absent")) => format!("without its {field} set"),
             Some(("false", "true")) => format!("with its {field} set, which should be clear"),
             Some((_, "absent")) => format!("without the {field} that was due"),
-            Some(("absent", _)) => format!("with a {field} that should not be there"),
+            Some(("absent", _)) => format!("with an unwanted {field}"),
             Some((expected, seen)) if expected.starts_with("not ") => {
                 format!("whose {field} is {}", shown(seen))
             }

@@ -152,6 +152,7 @@ fn on_the_winc_a_poll_that_does_not_work_is_one_finding() {
         run.statements("3.1.1", "fail").is_empty() && run.output.contains("check_msg raises EIO"),
         "{run}"
     );
+    assert!(run.output.contains("The device cannot poll for messages on this board"), "{run}");
     assert!(run.report()["subjects"].to_string().contains("calls wait_msg"), "{run}");
 }
 
