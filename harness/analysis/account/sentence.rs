@@ -116,10 +116,6 @@ impl Scene<'_> {
             CallDoesNotReturn { call } => format!("did not return from `{call}`"),
             CallFails { call } => format!("failed a `{call}` that should have worked"),
             CallSucceeds { call } => format!("reported success for a `{call}` that should have failed"),
-            ReplyField { path } if path.ends_with("poll_error") => {
-                let why = self.values().map(|(_, seen)| format!(": {seen}")).unwrap_or_default();
-                format!("cannot poll for messages on this board{why}")
-            }
             ReplyField { path } => {
                 format!("gave the application a result {}", self.difference(Kind::Connack, path))
             }
@@ -315,6 +311,7 @@ impl Scene<'_> {
             (Some(Happening::Agent { .. }), _) if self.given_message().is_some() => {
                 format!("handed the application a message {}", self.difference(Kind::Publish, field))
             }
+            (Some(Happening::Agent { .. }), "poll_error") => "cannot poll for messages on this board".into(),
             (Some(Happening::Agent { .. }), _) => {
                 format!("gave the application a result {}", self.difference(Kind::Connack, field))
             }
