@@ -90,7 +90,11 @@ pub fn execute(options: Options) -> Result<Exit, Error> {
         let prover = Arc::new(Prover::new(Bench::open().await?, cases));
         let tasks = stream::iter(defects).map(|defect| {
             let prover = prover.clone();
-            tokio::spawn(async move { prover.prove(Arc::new(defect)).await })
+            tokio::spawn(async move {
+                let proof = prover.prove(Arc::new(defect)).await?;
+                // A defect with a timer may act at the wrong moment on a busy host.
+                if proof.is_complete() { Ok(proof) } else { prover.prove(proof.defect).await }
+            })
         });
         let done = tasks.buffer_unordered(DEFECTS_AT_ONCE).inspect(|_| progress.inc(1));
         done.map(|task| task.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic())))

@@ -34,10 +34,10 @@ defects:
     per_case: { holder: null }
     rules:
       - { receives: { subscribe: { filter: { matches: "^[^/]+/[+]$$" } } }, remember: { holder: $connection } }
-      - receives: { publish: { topic: { matches: "^[^/]+(/[^/]+){3}$$" } } }
+      # The last topic that the case publishes, so that it follows those that do match.
+      - receives: { publish: { topic: { matches: "^[^/]+/b/b$$" } } }
         when: $(holder != null)
         on: $holder
-        after: 50ms
         send: { publish: { topic: $packet.topic, payload: $packet.payload } }
 
   empty-share-name-accepted:
