@@ -22,8 +22,10 @@ pub struct Browser {
 impl Browser {
     pub fn start() -> Self {
         let profile = TempDir::new().unwrap();
+        // The tests navigate faster than Chromium otherwise lets a page.
         let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-                     --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1280,900";
+                     --disable-component-update --disable-sync --remote-debugging-pipe --window-size=1280,900 \
+                     --disable-ipc-flooding-protection";
         // Chromium reads commands from descriptor 3 and answers on 4.
         let mut process = Command::new("sh")
             .args(["-c", r#"exec timeout 300 chromium "$@" 3<&0 4>&1 >/dev/null 2>&1"#, "sh"])

@@ -37,13 +37,8 @@ pub fn follow_every_red_square(folder: &Path) {
     assert_eq!(browser.texts(".waffle .fail").len(), failed.len());
     for statement in failed {
         let (rule, row) = (&statement.id, format!("{}@{}", statement.id, statement.mqtt));
-        // On a busy host the browser may still be settling the last way back, which takes the focus.
-        let leads_to_row = |_| {
-            browser.click(&format!(".waffle .fail[href='#{row}']"));
-            std::thread::sleep(std::time::Duration::from_millis(100));
-            browser.eval("document.activeElement.id") == row
-        };
-        assert!((0..20).any(leads_to_row), "{row}");
+        browser.click(&format!(".waffle .fail[href='#{row}']"));
+        assert_eq!(browser.eval("document.activeElement.id"), row);
         assert!(browser.is_in_view(":focus"), "{row}");
 
         browser.click(":focus .count");
