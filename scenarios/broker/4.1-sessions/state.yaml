@@ -98,6 +98,27 @@ steps:
   - panel: { receive: nothing }
     checks: section 4.1
 ---
+# A client need not wait for the CONNACK. This way, a broker that restores a session late always loses the race.
+name: released-at-once
+title: A PUBREL that comes in one write with the CONNECT finds the QoS 2 message that the session kept
+subject: broker
+needs: qos2
+steps:
+  - panel: connect
+  - panel: { subscribe: $ns/a }
+  - cam: { connect: { clean: false, properties: { session_expiry: 60 } } }
+  - cam: { send: { publish: { id: 7, topic: $ns/a, payload: once, qos: 2 } } }
+  - cam: { expect: pubrec }
+  - cam: disconnect
+  - cam: open
+  - cam: { send: [connect: { clean: false }, pubrel: { id: 7 }] }
+  - cam: { expect: { connack: { code: 0 } } }
+  - cam: { expect: { pubcomp: { id: 7, code: 0 } } }
+    checks: { 3.1.1: MQTT-4.1.0-1, 5: MQTT-3.1.2-23 }
+  - panel: { receive: { payload: once } }
+    checks: { 3.1.1: MQTT-4.1.0-1, 5: MQTT-3.1.2-23 }
+snapshot: false
+---
 name: clean-drops
 title: The clean flag drops subscriptions, and QoS $qos messages both queued and in flight
 subject: broker
