@@ -269,6 +269,7 @@ impl Transcript {
             waived: false,
             // Nobody arranged this traffic, so its bytes need not be the same next time.
             disturbance: Default::default(),
+            lacked_memory: false,
             recipe: Default::default(),
             normalise: Normalise { racy: true, ..Normalise::default() },
             connections: vec![Connection {

@@ -25,6 +25,10 @@ impl DeviceLine {
         self.value.member("type").as_str() == Some(verb)
     }
 
+    pub fn lacks_memory(&self) -> bool {
+        self.is("error") && self.text("kind") == "memory"
+    }
+
     pub fn observed(&self) -> Observed {
         Observed::new(self.value.clone(), self.at, self.event)
     }
@@ -51,6 +55,7 @@ pub struct AgentLog {
     expects_declining: bool,
     /// A step has sent it something that it may be unable to hold, to see what it does then.
     expects_overflow: bool,
+    has_lacked_memory: bool,
 }
 
 impl AgentLog {
@@ -64,10 +69,16 @@ impl AgentLog {
 
     /// `seq` is 0 for what is no reply.
     pub fn note_line(&mut self, seq: u32, line: DeviceLine) {
+        self.has_lacked_memory |= line.lacks_memory();
         match self.calls.iter_mut().rfind(|call| call.seq == seq) {
             Some(call) => call.reply = Some(line),
             None => self.unread.push_back(line),
         }
+    }
+
+    /// Any call of the case was declined for it.
+    pub fn has_lacked_memory(&self) -> bool {
+        self.has_lacked_memory
     }
 
     pub fn expect_overflow(&mut self) {

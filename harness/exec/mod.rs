@@ -169,6 +169,7 @@ fn blank_result(case: &Case, subject: &str) -> CaseResult {
         flaky: false,
         waived: false,
         disturbance: Default::default(),
+        lacked_memory: false,
         recipe: recipe::of(case),
         normalise: Normalise { racy: scenario.racy, ..Normalise::default() },
         connections: Vec::new(),

@@ -141,6 +141,7 @@ impl<'a> CaseRunner<'a> {
         };
         ledger.conclude(stop, self.step.order(), rules_from, result);
         timeline.write_to(result);
+        result.lacked_memory = self.agent.has_lacked_memory();
         if result.verdict > Verdict::Pass {
             result.disturbance =
                 Disturbance { harness: self.pulse.longest_stall(), link: self.connections.link_delay() };

@@ -7,7 +7,7 @@ use super::demand::{self, Demand};
 use super::message::Message;
 use super::script::{Load, Script};
 use crate::error::RigError;
-use crate::model::{CaseResult, Event, Finding, Happening, Judge, Symptom, Verdict};
+use crate::model::{CaseResult, Finding, Happening, Judge, Symptom, Verdict};
 use crate::run::Stage;
 use crate::scenario::Case;
 use crate::spec::Role;
@@ -60,7 +60,8 @@ impl Outcome {
         let first = failures.iter().position(|failure| !failure.is_monitors);
         let mut places = 0..;
         failures.retain(|failure| places.next() == first || failure.is_monitors);
-        let is_off_the_model = ran_out_of_memory(&result.timeline);
+        // The model goes on expecting a message that the device has declined while later calls were being made.
+        let is_off_the_model = result.lacked_memory;
         failures.retain(|failure| !is_off_the_model || failure.demand.is_none());
         match result.verdict {
             Verdict::Error => Self::RigFault(reason().unwrap_or_default()),
@@ -70,13 +71,6 @@ impl Outcome {
             _ => Self::Judged(failures),
         }
     }
-}
-
-/// The model goes on expecting a message that the device has declined while later calls were being made.
-fn ran_out_of_memory(timeline: &[Event]) -> bool {
-    timeline.iter().any(
-        |event| matches!(&event.what, Happening::Agent { text } if text.starts_with("error kind=memory")),
-    )
 }
 
 fn failure(finding: &Finding, result: &CaseResult, script: &Script) -> Option<Failure> {

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
+use itertools::Itertools;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::disturbance::Disturbance;
 use super::recipe::Recipe;
 use super::symptom::Symptom;
-use super::timeline::{Connection, Event};
+use super::timeline::{Connection, Event, Happening};
 use crate::error::Location;
 use crate::spec::{Role, Rule};
 use crate::wire::Version;
@@ -212,6 +213,9 @@ pub struct CaseResult {
     pub waived: bool,
     #[serde(skip)]
     pub disturbance: Disturbance,
+    /// The device declined a call for lack of memory.
+    #[serde(skip)]
+    pub lacked_memory: bool,
     pub normalise: Normalise,
     #[serde(default, skip_serializing_if = "Recipe::is_empty")]
     pub recipe: Recipe,
@@ -224,6 +228,15 @@ impl CaseResult {
     pub fn void(&mut self, reason: String) {
         (self.verdict, self.reason) = (Verdict::Error, Some(reason));
         (self.findings, self.passed, self.monitored) = Default::default();
+    }
+
+    /// The subject was the first to close one of the connections.
+    pub fn subject_hung_up(&self) -> bool {
+        let closes = self.timeline.iter().filter_map(|event| match event.what {
+            Happening::Close { connection, by, .. } => Some((connection, by)),
+            _ => None,
+        });
+        closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == self.role.side())
     }
 }
 

@@ -8,10 +8,9 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 use super::RunControl;
-use super::attempts::{Attempts, Next};
+use super::attempts::{Attempts, Next, Unfinished};
 use super::confirmation::joined;
 use super::device_network::DeviceNetwork;
-use super::unfinished::Unfinished;
 use super::worker::BoardWorker;
 use crate::error::RigError;
 use crate::exec::unplayed;
@@ -117,7 +116,8 @@ impl BoardScheduler {
         }
         let is_played = |version: &Version| spoken.iter().any(|case| case.version == *version);
         self.played_versions = Version::ALL.into_iter().filter(is_played).collect();
-        let mut queue: VecDeque<Attempts> = spoken.into_iter().map(Attempts::new).collect();
+        let unfinished = Unfinished::default();
+        let mut queue: VecDeque<_> = spoken.into_iter().map(|case| unfinished.attempts_at(case)).collect();
         let mut last_loss = None;
         loop {
             if self.control.is_ending() {
@@ -139,19 +139,18 @@ impl BoardScheduler {
                 Some(news) => last_loss = self.take(news, &mut queue).await.err().or(last_loss),
                 None => {
                     let error = last_loss.unwrap_or_else(|| RigError::new("no board is left"));
-                    for attempts in queue {
-                        self.control.finish(unplayed(
-                            &attempts.case,
-                            &self.subject.name,
-                            Verdict::Error,
-                            "no board is left to run it",
-                        ));
+                    for attempts in queue.drain(..) {
+                        let why = "no board is left to run it";
+                        let last = unplayed(&attempts.case, &self.subject.name, Verdict::Error, why);
+                        self.control.finish(attempts.end_with(last));
                     }
                     self.control.events.send(RunEvent::RigFault(error));
                     break;
                 }
             }
         }
+        drop(queue);
+        unfinished.gather().await.into_iter().for_each(|result| self.control.finish(result));
         self.tell_what_was_learned();
         self.close().await;
     }
@@ -187,9 +186,7 @@ impl BoardScheduler {
         let versions = self.played_versions.clone();
         self.tasks.spawn(async move {
             let playing = Box::pin(worker.play_adapted(&attempts.case, &versions, control.timing));
-            let unfinished = Unfinished::default();
-            let played = control.abort.run_until_cancelled(unfinished.watch(attempts.clone(), playing)).await;
-            unfinished.report(&control).await;
+            let played = control.abort.run_until_cancelled(attempts.watch(playing)).await;
             News::Played(worker, attempts, played.map(|played| played.map(Box::new)))
         });
     }

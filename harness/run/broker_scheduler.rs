@@ -9,17 +9,15 @@ use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
 
 use super::RunControl;
-use super::attempts::{Attempts, Next};
+use super::attempts::{Attempts, Next, Unfinished};
 use super::broker::BrokerSubject;
 use super::confirmation::{Confirmation, Ruling, Wave, joined};
 use super::crowd::Crowd;
 use super::farewell::with_farewell;
 use super::sentinel::Sentinel;
-use super::suspects::{
-    Hearing, Strays, Suspects, acquitted, may_have_passed_by_chance, needs_confirming, unconfirmed,
-};
+use super::strays::Strays;
+use super::suspects::{Hearing, Suspects, acquitted, needs_confirming, unconfirmed};
 use super::timekeeping::play_on_time;
-use super::unfinished::Unfinished;
 use crate::error::RigError;
 use crate::exec::unplayed;
 use crate::model::text::counted;
@@ -43,7 +41,6 @@ pub struct BrokerScheduler {
     suspects: Suspects,
     confirmation: Confirmation,
     strays: Strays,
-    unfinished: Unfinished,
 }
 
 struct Death {
@@ -67,7 +64,6 @@ impl BrokerScheduler {
             suspects: Suspects::default(),
             confirmation: Confirmation::new(subject.clone(), control.timing),
             strays: Strays::default(),
-            unfinished: Unfinished::default(),
             subject,
             control,
             owner,
@@ -76,33 +72,39 @@ impl BrokerScheduler {
 
     /// An abort ends it at once, whatever it is waiting for.
     pub async fn run(mut self, cases: Vec<Case>, may_disturb: bool) {
-        self.control.abort.clone().run_until_cancelled(self.run_all(cases, may_disturb)).await;
-        std::mem::take(&mut self.unfinished).report(&self.control).await;
-        self.suspects.release_all().for_each(|(_, result)| self.control.finish(unconfirmed(result)));
-        if self.strays.cases > 1 {
-            let cases = self.strays.cases;
+        let unfinished = Unfinished::default();
+        self.plan(cases, may_disturb, &unfinished);
+        self.control.abort.clone().run_until_cancelled(self.run_all()).await;
+        self.batches.clear();
+        let held =
+            self.suspects.release_all().map(|(attempts, result)| attempts.end_with(unconfirmed(result)));
+        held.for_each(|result| self.control.finish(result));
+        unfinished.gather().await.into_iter().for_each(|result| self.control.finish(result));
+        if let cases @ 2.. = self.strays.cases() {
             self.note(format!(
                 "other cases' messages strayed into {cases} cases; the first is charged with it"
             ));
         }
     }
 
-    async fn run_all(&mut self, cases: Vec<Case>, may_disturb: bool) {
+    fn plan(&mut self, cases: Vec<Case>, may_disturb: bool, unfinished: &Unfinished) {
         let (mut alone, mut together) = (Vec::new(), Vec::new());
         for case in cases {
             if !self.subject.versions.contains(&case.version) {
                 self.skip(&case, format!("the broker does not speak MQTT {}", case.version));
             } else if !case.scenario.disturbing || self.subject.is_reference() {
-                together.push(case);
+                together.push(unfinished.attempts_at(case));
             } else if may_disturb || self.owner.is_some() {
-                alone.push(vec![Attempts::new(case)]);
+                alone.push(vec![unfinished.attempts_at(case)]);
             } else {
                 self.skip(&case, "would disturb other clients; pass --disturbing".into());
             }
         }
-        together.sort_by_cached_key(|case| Reverse(case.expected_waits()));
-        self.batches =
-            alone.into_iter().rev().chain([together.into_iter().map(Attempts::new).collect()]).collect();
+        together.sort_by_cached_key(|attempts| Reverse(attempts.case.expected_waits()));
+        self.batches = alone.into_iter().rev().chain([together]).collect();
+    }
+
+    async fn run_all(&mut self) {
         let mut deaths = 0;
         loop {
             let is_due = self.batches.is_empty() || self.must_confirm() || self.confirmation.has_begun();
@@ -122,7 +124,8 @@ impl BrokerScheduler {
             };
             let revived = self.revive().await;
             if running.len() == 1 && (by_itself || revived.is_err() && !has_company) {
-                self.control.finish(with_farewell(convicted(running.remove(0).1), farewell));
+                let (attempts, result) = running.remove(0);
+                self.control.finish(attempts.end_with(with_farewell(convicted(result), farewell)));
             }
             match revived {
                 Ok(()) if deaths > MAX_DEATHS => {
@@ -174,10 +177,11 @@ impl BrokerScheduler {
                     let Some(attempts) = queue.pop_front() else { continue };
                     let (subject, timing) = (self.subject.clone(), self.control.timing);
                     has_company = !running.is_empty();
-                    running.spawn(self.unfinished.watch(attempts.clone(), async move {
-                        let result = play_on_time(&subject, &attempts.case, timing, Some(turn)).await;
+                    running.spawn(async move {
+                        let playing = Box::pin(play_on_time(&subject, &attempts.case, timing, Some(turn)));
+                        let result = attempts.watch(playing).await;
                         (attempts, result)
-                    }));
+                    });
                     self.crowd.note_open(running.len());
                     let Some(finished) = running.try_join_next() else { continue };
                     finished
@@ -204,7 +208,7 @@ impl BrokerScheduler {
                 self.note_thinning("stopped answering for a while");
             }
             for (attempts, result) in finished {
-                if has_company && may_have_passed_by_chance(&result) {
+                if has_company && self.strays.spoil_pass(&result) {
                     self.batches.insert(0, vec![attempts]);
                     continue;
                 }
@@ -334,17 +338,13 @@ impl BrokerScheduler {
     fn give_up(&mut self, error: RigError, running: Vec<(Attempts, CaseResult)>) {
         let batches = std::mem::take(&mut self.batches);
         let unjudged = !running.is_empty() || batches.iter().any(|batch| !batch.is_empty());
-        for (_, mut result) in running {
+        for (attempts, mut result) in running {
             result.void("the broker died while this case and others were running".into());
-            self.control.finish(result);
+            self.control.finish(attempts.end_with(result));
         }
         for attempts in batches.into_iter().flatten() {
-            self.control.finish(unplayed(
-                &attempts.case,
-                &self.subject.name,
-                Verdict::Error,
-                "the broker had died",
-            ));
+            let last = unplayed(&attempts.case, &self.subject.name, Verdict::Error, "the broker had died");
+            self.control.finish(attempts.end_with(last));
         }
         if unjudged {
             self.control.events.send(RunEvent::RigFault(error));

@@ -15,7 +15,8 @@ use tokio::task::JoinSet;
 
 use super::broker::BrokerSubject;
 use super::crowd::LEAST_ACQUITTALS;
-use super::suspects::{Hearing, broker_hung_up, needs_confirming};
+use super::strays::spoil_rerun;
+use super::suspects::{Hearing, needs_confirming};
 use super::timekeeping::play_on_time;
 use crate::exec::Timing;
 use crate::model::{CaseResult, Happening, Verdict};
@@ -225,8 +226,10 @@ impl Confirmation {
     pub fn rule(&self, wave: &Wave, rerun: &Rerun, hearing: Hearing, was_wary: bool) -> Ruling {
         let doubtful = is_quick(&rerun.result) || self.wary && hearing == Hearing::Otherwise;
         // The canary sees overload, but not a race with the case next door, which tends to end in a close.
-        let may_be_a_race = self.acquittals >= LEAST_ACQUITTALS || self.wary && broker_hung_up(&rerun.result);
+        let may_be_a_race =
+            self.acquittals >= LEAST_ACQUITTALS || self.wary && rerun.result.subject_hung_up();
         match hearing {
+            _ if !wave.alone && spoil_rerun(&rerun.result, hearing) => Ruling::AgainAlone,
             Hearing::Acquitted => Ruling::Acquitted,
             _ if wave.canary_died || self.wary != was_wary && (wave.hurried || !wave.alone) => Ruling::Again,
             _ if !wave.alone && doubtful => Ruling::AgainAlone,

@@ -22,9 +22,9 @@ mod select;
 mod sentinel;
 mod shipped;
 mod stage;
+mod strays;
 mod suspects;
 mod timekeeping;
-mod unfinished;
 mod worker;
 
 use std::sync::OnceLock;

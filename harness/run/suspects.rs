@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::attempts::Attempts;
-use crate::model::{CaseResult, Finding, Happening, Judge, Symptom, Verdict};
+use crate::model::{CaseResult, Finding, Judge, Symptom, Verdict};
 use crate::spec::Rule;
-use crate::wire::{Side, Version};
+use crate::wire::Version;
 
 /// Cases with the same one bear on the same statements in the same way, so one of them can answer for all.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -40,21 +40,6 @@ fn doubtful_verdict(result: &CaseResult) -> Option<Verdict> {
 
 pub fn needs_confirming(result: &CaseResult) -> bool {
     doubtful_verdict(result).is_some()
-}
-
-/// A broker that mixes its clients up may also drop one by chance, which looks like the refusal of a bad packet.
-pub fn may_have_passed_by_chance(result: &CaseResult) -> bool {
-    result.findings.iter().any(|finding| finding.symptom == Symptom::ForeignMessage)
-        && !needs_confirming(result)
-        && broker_hung_up(result)
-}
-
-pub fn broker_hung_up(result: &CaseResult) -> bool {
-    let closes = result.timeline.iter().filter_map(|event| match event.what {
-        Happening::Close { connection, by, .. } => Some((connection, by)),
-        _ => None,
-    });
-    closes.unique_by(|(connection, _)| *connection).any(|(_, by)| by == Side::Server)
 }
 
 fn is_grave(result: &CaseResult) -> bool {
@@ -205,28 +190,6 @@ pub fn unconfirmed(mut result: CaseResult) -> CaseResult {
     result
 }
 
-/// Which cases another's message strays into is chance, so only the first is charged with it.
-#[derive(Default)]
-pub struct Strays {
-    charged: HashSet<Version>,
-    pub cases: usize,
-}
-
-impl Strays {
-    pub fn charge_once(&mut self, result: &mut CaseResult) {
-        let is_stray = |finding: &Finding| finding.symptom == Symptom::ForeignMessage;
-        if !result.findings.iter().any(is_stray) {
-            return;
-        }
-        self.cases += 1;
-        result.normalise.racy = true;
-        if !self.charged.insert(result.mqtt) {
-            result.findings.retain(|finding| !is_stray(finding));
-            result.verdict = worst_verdict(result);
-        }
-    }
-}
-
-fn worst_verdict(result: &CaseResult) -> Verdict {
+pub fn worst_verdict(result: &CaseResult) -> Verdict {
     result.findings.iter().map(|finding| finding.verdict).max().unwrap_or(Verdict::Pass)
 }

@@ -13,6 +13,8 @@ use crate::wire::{self, Kind};
 const ATTEMPTS: usize = 4;
 /// Half of a device's grace: what a case with timers can lose and still be fair.
 const TIMER_MARGIN: Duration = Duration::from_millis(500);
+/// About the least that clients and brokers give their peer to answer.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The attempts at one case. A subject that is met over a link must miss a timer twice, since a link can stall
 /// at a moment when nothing of ours is in flight to show it.
@@ -42,8 +44,9 @@ impl TimedTrial {
                 keepalive.is_some_and(|period| period < self.timing.patience()) || case.has_timers();
             let margin =
                 if has_timers { self.timing.scaled(TIMER_MARGIN) } else { self.timing.patience() / 2 };
-            // No scale stretches a keep-alive, by which the subject judges us.
-            let margin = keepalive.map_or(margin, |period| margin.min(period / 2));
+            // No scale stretches what the subject judges us by: a keep-alive, or a timeout after which it hangs up.
+            let timeout = result.subject_hung_up().then_some(SHORT_TIMEOUT);
+            let margin = [keepalive, timeout].into_iter().flatten().fold(margin, |it, own| it.min(own / 2));
             if let Some(why) = result.disturbance.beyond(margin) {
                 if self.discarded.len() + 1 < ATTEMPTS {
                     self.discarded.push(format!("{symptom}, while {why}"));
@@ -120,6 +123,7 @@ mod tests {
     const UNTIMED: &str = "a: connect, { a: { expect: suback }, checks: promise p }";
     const TIMED: &str = "a: connect, { a: { expect: suback }, within: 1s, checks: promise p }";
     const KEPT_ALIVE: &str = "a: { connect: { keepalive: 1 } }, { a: { expect: suback }, checks: promise p }";
+    const HUNG_UP: &str = "a: connect, a: { send: connect }, { a: { expect: suback }, checks: promise p }";
 
     #[rstest]
     #[case::steady(TIMED, 400, false, 1, Verdict::Fail)]
@@ -127,6 +131,8 @@ mod tests {
     #[case::no_timer_to_miss(UNTIMED, 2000, true, 1, Verdict::Fail)]
     #[case::confirmed_with_longer_timers(TIMED, 1500, false, 3, Verdict::Fail)]
     #[case::a_keepalive_does_not_stretch(KEPT_ALIVE, 600, false, 4, Verdict::Error)]
+    #[case::nor_does_the_subjects_timeout(HUNG_UP, 3000, false, 4, Verdict::Error)]
+    #[case::a_close_on_a_steady_link(HUNG_UP, 2000, false, 1, Verdict::Fail)]
     #[case::a_pass_needs_no_witness("a: connect", 9000, true, 1, Verdict::Pass)]
     #[tokio::test(start_paused = true)]
     async fn a_failure_counts_once_the_delay_cannot_explain_it(

@@ -101,7 +101,7 @@ pub async fn expect_connection(run: &mut CaseRunner<'_>, matcher: &Matcher) -> S
 /// A handshake for which the client had no memory says nothing of its TLS, neither good nor bad.
 async fn skip_if_out_of_memory(run: &mut CaseRunner<'_>) -> StepResult<()> {
     run.wait_until(run.step.in_about(NETWORK_LAG), |run| run.agent.unanswered().is_none()).await?;
-    let lacks_memory = run.agent.latest_error().is_some_and(|error| error.text("kind") == "memory");
+    let lacks_memory = run.agent.latest_reply().is_some_and(|reply| reply.lacks_memory());
     run.agent.declined().filter(|_| lacks_memory).map_or(Ok(()), Err)
 }
 

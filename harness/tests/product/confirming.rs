@@ -198,6 +198,23 @@ fn a_broker_that_mixes_clients_up_does_not_pass_by_hanging_up_in_a_crowd() {
 }
 
 #[test]
+fn nor_does_it_keep_a_pass_that_it_earns_only_while_messages_stray() {
+    let has_delivered = AtomicBool::new(false);
+    let (_broker, url) = tampered_broker(move |frame, _| {
+        let is_lucky = frame.ends_with(b"by-chance") && !has_delivered.swap(true, Ordering::SeqCst);
+        let is_lost = frame.ends_with(b"by-chance") && !is_lucky;
+        Some([if is(Kind::Publish, frame) { STRAY } else { &[] }, if is_lost { &[] } else { frame }].concat())
+    });
+    let folder = scenarios(3);
+    let lucky = "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n  \
+                 - wait: 5s\n  - cam: { publish: { topic: $ns/a, payload: by-chance } }\n  \
+                 - cam: { receive: { payload: by-chance } }\n    checks: MQTT-3.3.1-2\n";
+    file(&folder, "lucky.yaml", lucky);
+    let run = judge(&folder, &url, &["--case", "lucky*", "--case", "good*"]);
+    assert!(run.statements("3.1.1", "fail").contains("MQTT-3.3.1-2"), "{run}");
+}
+
+#[test]
 fn a_stray_message_in_another_case_is_no_worse_than_the_baseline() {
     let first = AtomicBool::new(true);
     let (_broker, url) = tampered_broker(move |frame, _| {
