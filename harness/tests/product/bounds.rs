@@ -127,6 +127,6 @@ fn a_soak_that_is_cut_short_tells_what_it_saw(
 fn repeats_that_are_cut_short_keep_those_that_ended() {
     let folder = TempDir::new().unwrap();
     let text = "{ title: t, subject: broker, mqtt: 5, steps: [a: connect, wait: 100ms] }";
-    let run = run(&[&file(&folder, "t.yaml", text), "--repeat", "1000", "--time-limit", "15s"]);
+    let run = run(&[&file(&folder, "t.yaml", text), "--repeat", "1000", "--time-limit", "8s"]);
     assert_eq!((run.status, run.report()["cases"][0]["attempts"][1].as_str()), (1, Some("pass")), "{run}");
 }
