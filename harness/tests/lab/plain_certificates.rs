@@ -11,7 +11,7 @@ use rstest::rstest;
 use tempfile::TempDir;
 use tokio_rustls::rustls::sign::{CertifiedKey, SingleCertAndKey};
 
-use crate::support::{Mosquitto, Peer, free_ports, run, write_certificates};
+use crate::support::{Mosquitto, Peer, free_ports, mqtt_hil, run, write_certificates};
 
 const EC: &str = "ec -pkeyopt ec_paramgen_curve:P-256";
 
@@ -113,4 +113,32 @@ fn mosquitto_takes_ours_and_its_own_is_refused_by_name() {
     ] {
         assert!(run.status == status && run.output.contains(says), "{run}");
     }
+}
+
+#[test]
+#[ignore = "needs the lab: fixtures/lab/run"]
+fn watch_shows_a_teams_own_certificate_and_demands_the_clients() {
+    let (folder, [port], out) =
+        (certificates(EC, "-CA ca.pem -CAkey ca.key"), free_ports(), TempDir::new().unwrap());
+    let printed = || fs::read_to_string(folder.path().join("printed")).unwrap();
+    let line = format!(
+        "watch --listen mqtts://127.0.0.1:{port} --listen-cert server/server.pem --listen-key server/server.key \
+         --client-ca ca.pem --out"
+    );
+    let mut watch = mqtt_hil();
+    watch.current_dir(folder.path()).args(line.split(' ')).arg(out.path());
+    let mut watch = Peer::start(watch.stdout(fs::File::create(folder.path().join("printed")).unwrap()));
+    watch.wait_until("its first line", || printed().contains("Watching"));
+    for (topic, identity) in [("stranger", ""), ("known", "--cert own.pem --key own.key")] {
+        let line = format!("-h 127.0.0.1 -p {port} --cafile server/ca.pem -q 1 -t {topic} -n {identity}");
+        let sent =
+            Command::new("mosquitto_pub").current_dir(folder.path()).args(line.split_whitespace()).status();
+        assert_eq!(sent.unwrap().success(), topic == "known", "{}", printed());
+    }
+    let (status, printed) = (watch.interrupt(), printed());
+    assert!(
+        status == 0 && printed.contains(r#"topic="known""#) && !printed.contains("stranger"),
+        "{printed}"
+    );
+    assert!(printed.contains("handshake"), "{printed}");
 }
