@@ -5,7 +5,7 @@
 
 use std::collections::HashSet;
 
-use super::suspects::{Hearing, needs_confirming, worst_verdict};
+use super::suspects::{Hearing, worst_verdict};
 use crate::model::{CaseResult, Finding, Symptom, Verdict};
 use crate::wire::Version;
 
@@ -25,7 +25,7 @@ impl Strays {
     /// it passed by a close.
     pub fn spoil_pass(&mut self, result: &CaseResult) -> bool {
         self.note(result)
-            && !needs_confirming(result)
+            && result.findings.iter().all(is_stray)
             && (self.charged.contains(&result.mqtt) || result.subject_hung_up())
     }
 
