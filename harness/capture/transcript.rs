@@ -267,10 +267,10 @@ impl Transcript {
             attempts: Vec::new(),
             flaky: false,
             waived: false,
-            // Nobody arranged this traffic, so its bytes need not be the same next time.
             disturbance: Default::default(),
             lacked_memory: false,
             recipe: Default::default(),
+            // Nobody arranged this traffic, so its bytes need not be the same next time.
             normalise: Normalise { racy: true, ..Normalise::default() },
             connections: vec![Connection {
                 name: format!("connection {}", self.number),

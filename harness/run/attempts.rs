@@ -76,11 +76,16 @@ impl Attempts {
         let errors =
             self.verdicts.iter().chain([&verdict]).filter(|it| **it == Verdict::Error).count() as u32;
         let judged = self.verdicts.len() as u32 + 1 - errors;
+        let is_due_again = match verdict {
+            Verdict::Error => errors - self.lost_boards <= control.retries,
+            Verdict::Skipped => false,
+            _ => judged < control.repeat,
+        };
+        if !is_due_again || control.is_ending() {
+            return Next::Done(self.end_with(result).into());
+        }
         match verdict {
-            _ if control.is_ending() => return Next::Done(self.end_with(result).into()),
-            Verdict::Error if errors - self.lost_boards <= control.retries => self.verdicts.push(verdict),
-            Verdict::Error | Verdict::Skipped => return Next::Done(self.end_with(result).into()),
-            _ if judged >= control.repeat => return Next::Done(self.end_with(result).into()),
+            Verdict::Error => self.verdicts.push(verdict),
             _ => self.worst = Some(self.count(result)),
         }
         Next::Again(self)

@@ -54,24 +54,32 @@ fn is(kind: Kind, frame: &[u8]) -> bool {
     Kind::of_first_byte(frame[0]) == kind
 }
 
+const SUBSCRIBED: &str =
+    "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n";
+
 /// `cases` that need a delivery, and three that no broker can pass.
 fn scenarios(cases: usize) -> TempDir {
     let folder = TempDir::new().unwrap();
-    let start =
-        "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n";
     let receive = "  - cam: { receive: { topic: $ns/a } }\n    checks:";
     let publish = "  - wait: 50ms\n  - cam: { publish: { topic: $ns/a, payload: case-$n } }\n";
     file(
         &folder,
         "good.yaml",
-        &format!("matrix: {{ n: 1..{cases} }}\n{start}{publish}{receive} MQTT-3.3.5-1\n"),
+        &format!("matrix: {{ n: 1..{cases} }}\n{SUBSCRIBED}{publish}{receive} MQTT-3.3.5-1\n"),
     );
-    file(&folder, "bad.yaml", &format!("matrix: {{ n: 1..3 }}\n{start}{receive} MQTT-3.1.2-8\n"));
+    file(&folder, "bad.yaml", &format!("matrix: {{ n: 1..3 }}\n{SUBSCRIBED}{receive} MQTT-3.1.2-8\n"));
     folder
 }
 
 fn judge(folder: &TempDir, url: &str, options: &[&str]) -> Run {
     run(&[&[folder.path().to_str().unwrap(), "--broker", url, "--mqtt", "3.1.1"], options].concat())
+}
+
+/// One case with these `steps` after its subscription, beside three that pass.
+fn judge_among_others(steps: &str, url: &str) -> Run {
+    let folder = scenarios(3);
+    file(&folder, "one.yaml", &format!("{SUBSCRIBED}{steps}"));
+    judge(&folder, url, &["--case", "one*", "--case", "good*"])
 }
 
 /// The cases that have a finding of that kind, each with the finding.
@@ -188,12 +196,9 @@ fn a_broker_that_mixes_clients_up_does_not_pass_by_hanging_up_in_a_crowd() {
         let hangs_up = frame.ends_with(b"by-chance") && !has_hung_up.swap(true, Ordering::SeqCst);
         (!hangs_up).then(|| [frame, if is(Kind::Suback, frame) { STRAY } else { &[] }].concat())
     });
-    let folder = scenarios(3);
-    let closes = "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n  \
-                  - cam: { publish: { topic: $ns/a, payload: by-chance } }\n  \
-                  - cam: { expect: close }\n    within: 1s\n    checks: MQTT-3.3.1-2\n";
-    file(&folder, "closes.yaml", closes);
-    let run = judge(&folder, &url, &["--case", "closes*", "--case", "good*"]);
+    let steps = "  - cam: { publish: { topic: $ns/a, payload: by-chance } }\n  \
+                 - cam: { expect: close }\n    within: 1s\n    checks: MQTT-3.3.1-2\n";
+    let run = judge_among_others(steps, &url);
     assert!(run.statements("3.1.1", "fail").contains("MQTT-3.3.1-2"), "{run}");
 }
 
@@ -205,12 +210,9 @@ fn nor_does_it_keep_a_pass_that_it_earns_only_while_messages_stray() {
         let is_lost = frame.ends_with(b"by-chance") && !is_lucky;
         Some([if is(Kind::Publish, frame) { STRAY } else { &[] }, if is_lost { &[] } else { frame }].concat())
     });
-    let folder = scenarios(3);
-    let lucky = "title: t\nsubject: broker\nmqtt: 3.1.1\nsteps:\n  - cam: connect\n  - cam: { subscribe: $ns/a }\n  \
-                 - wait: 5s\n  - cam: { publish: { topic: $ns/a, payload: by-chance } }\n  \
+    let steps = "  - wait: 5s\n  - cam: { publish: { topic: $ns/a, payload: by-chance } }\n  \
                  - cam: { receive: { payload: by-chance } }\n    checks: MQTT-3.3.1-2\n";
-    file(&folder, "lucky.yaml", lucky);
-    let run = judge(&folder, &url, &["--case", "lucky*", "--case", "good*"]);
+    let run = judge_among_others(steps, &url);
     assert!(run.statements("3.1.1", "fail").contains("MQTT-3.3.1-2"), "{run}");
 }
 
